@@ -1,0 +1,52 @@
+"""The ``graphfit`` command. Its modules import the library inside each command, to start fast."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from graphfit.cli import demo, fit
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (demo, fit):
+    app.add_typer(module.commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"graphfit {version('graphfit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Fit the provably optimal sparse graph to a table of vectors."""
+
+
+def _print_warning(message: Warning | str, *args: object, **kwargs: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    """Run the command, turning each error in the user's input into one line."""
+    with warnings.catch_warnings():
+        warnings.showwarning = _print_warning
+        try:
+            app(prog_name="graphfit")
+        except OSError as error:
+            sys.exit(
+                f"error: {error.filename}: {error.strerror}."
+                if error.filename
+                else f"error: {error}"
+            )
+        except ValueError as error:
+            sys.exit(f"error: {' '.join(str(error).splitlines())}")
+        except MemoryError:
+            sys.exit("error: out of memory. Use fewer rows or columns, or a larger machine.")

@@ -1,0 +1,1 @@
+"""Graphs, their saved form, input checks and the search over pairs of points."""

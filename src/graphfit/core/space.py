@@ -1,0 +1,39 @@
+"""The map from a user's rows to the points that a graph is built on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from graphfit.core.arrays import Floats
+
+Metric = Literal["euclidean", "cosine"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Column scaling: a row becomes ``(row - offset) / divisor``.
+
+    Attributes
+    ----------
+    offset, divisor : ndarray of shape (n_columns,)
+    """
+
+    offset: Floats
+    divisor: Floats
+
+
+def to_points(rows: Floats, scaling: Scaling | None, metric: Metric) -> Floats:
+    """Scale the columns and then, for the cosine metric, give every row unit length."""
+    if scaling is not None:
+        rows = (rows - scaling.offset) / scaling.divisor
+    if metric == "euclidean":
+        return rows
+    largest = np.abs(rows).max(axis=1, keepdims=True)
+    if not largest.all():
+        raise ValueError(
+            f"Row {np.argmin(largest)} (counting from 0) is all zeros, so it has no direction for "
+            "the cosine metric. Drop the row or use the euclidean metric."
+        )
+    rows = rows / largest  # so that the squares neither overflow nor vanish
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

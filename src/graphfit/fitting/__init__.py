@@ -1,0 +1,1 @@
+"""The graph models and their solver."""
