@@ -1,0 +1,52 @@
+"""Versioned ``.npz`` files with a JSON header and no pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphfit.core.files import PathLike, atomic_write
+
+
+def write_archive(
+    path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Write `arrays` and a header that names the kind of content, such as "graph"."""
+    text = json.dumps({"format": f"graphfit-{kind}", "version": version, **header})
+    with atomic_write(path) as file:
+        np.savez(file, allow_pickle=False, header=np.bytes_(text), **arrays)
+
+
+def read_archive(
+    path: PathLike, kind: str, newest_version: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the header and the arrays of a file that `write_archive` wrote."""
+    foreign = f"{path} is not a {kind} saved by graphfit. Give the .npz file that graphfit wrote."
+    with Path(path).open("rb") as file:
+        if file.read(2) != b"PK":
+            raise ValueError(foreign)
+        file.seek(0)
+        try:
+            with np.load(file, allow_pickle=False) as archive:
+                arrays = dict(archive) if "header" in archive else {}
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as e:
+            raise ValueError(
+                f"{path} is truncated or damaged ({e}). Copy it again, or save the {kind} anew."
+            ) from e
+    try:
+        header = json.loads(arrays.pop("header").item())
+        found, version = header["format"], int(header["version"])
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(foreign) from error
+    if found != f"graphfit-{kind}":
+        raise ValueError(foreign)
+    if version > newest_version:
+        raise ValueError(
+            f"{path} has format version {version}, and this graphfit reads up to "
+            f"{newest_version}. Upgrade graphfit."
+        )
+    return header, arrays

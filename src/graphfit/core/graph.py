@@ -1,0 +1,222 @@
+"""The graph object, and its saved form."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from graphfit.core.archive import read_archive, write_archive
+from graphfit.core.arrays import Floats, Integers
+from graphfit.core.certificate import Certificate
+from graphfit.core.files import PathLike
+from graphfit.core.space import Metric, Scaling
+
+FORMAT_VERSION = 1
+_OPTIONAL_ARRAYS = ("points", "bandwidths")
+# Damping never removes an edge, so the affinity has the same components as the adjacency.
+_LEAST_DAMPING = 1e-6
+_CELLS_PER_CHUNK = 1 << 20
+
+
+class Edges(NamedTuple):
+    """Each undirected edge once, with ``source < target``."""
+
+    source: Integers
+    target: Integers
+    weight: Floats
+
+    def to_adjacency(self, n_vertices: int) -> sparse.csr_array:
+        """The symmetric matrix of these edges, with int32 indices."""
+        ends = (self.source.astype(np.int32), self.target.astype(np.int32))
+        upper = sparse.csr_array((self.weight, ends), shape=(n_vertices, n_vertices))
+        return upper + upper.T
+
+
+def squared_lengths(points: Floats, source: Integers, target: Integers) -> Floats:
+    """Squared distances between pairs of points, in bounded memory."""
+    lengths = np.empty(len(source))
+    step = max(1, _CELLS_PER_CHUNK // points.shape[1])
+    for start in range(0, len(source), step):
+        chunk = slice(start, start + step)
+        differences = points[source[chunk]] - points[target[chunk]]
+        lengths[chunk] = np.einsum("ij,ij->i", differences, differences)
+    return lengths
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """A weighted undirected graph, with the points that it was built on if it has any.
+
+    Attributes
+    ----------
+    adjacency : csr_array of shape (n_vertices, n_vertices)
+        Symmetric positive weights with int32 indices. Vertex ``i`` is row ``i`` of the input.
+    representatives : ndarray of shape (n_vertices,)
+        The first row that each row is a copy of, or the row itself. A copy has one edge, of
+        weight 1, to its representative.
+    model : str
+        What built the graph, such as "soft" or "knn".
+    parameters : dict
+        The model's settings.
+    certificate : Certificate or None
+        The proof of optimality, for a fitted graph.
+    points : ndarray of shape (n_vertices, n_columns) or None
+        The rows after `scaling`, and at unit length under the cosine metric.
+    scaling : Scaling or None
+        The column scaling that was applied to the input.
+    metric : {"euclidean", "cosine"}
+    bandwidths : ndarray of shape (n_vertices,) or None
+        Each point's distance to its 10th distinct neighbour, where `affinity` damps long edges.
+    columns, names : tuple of str or None
+        The names of the points' columns, and of the vertices.
+    """
+
+    adjacency: sparse.csr_array
+    representatives: Integers
+    model: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    certificate: Certificate | None = None
+    points: Floats | None = None
+    scaling: Scaling | None = None
+    metric: Metric = "euclidean"
+    bandwidths: Floats | None = None
+    columns: tuple[str, ...] | None = None
+    names: tuple[str, ...] | None = None
+
+    @property
+    def n_vertices(self) -> int:
+        """The number of vertices, copies included."""
+        return int(self.adjacency.shape[0])
+
+    @property
+    def n_edges(self) -> int:
+        """The number of undirected edges, the copies' ties included."""
+        return int(self.adjacency.nnz // 2)
+
+    @cached_property
+    def distinct(self) -> Integers:
+        """The rows that are not copies of an earlier row."""
+        return np.flatnonzero(self.representatives == np.arange(self.n_vertices))
+
+    @property
+    def n_copies(self) -> int:
+        """The number of rows that are tied to an earlier row."""
+        return self.n_vertices - len(self.distinct)
+
+    @property
+    def average_degree(self) -> float:
+        """The mean number of neighbours of a distinct row, leaving out the copies' ties."""
+        return 2 * (self.n_edges - self.n_copies) / max(len(self.distinct), 1)
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """The weighted degree of each vertex."""
+        return self.adjacency.sum(axis=1)
+
+    @cached_property
+    def edges(self) -> Edges:
+        """The arrays ``(source, target, weight)``, with each edge once."""
+        upper = sparse.triu(self.adjacency, k=1, format="coo")
+        return Edges(upper.row, upper.col, upper.data)
+
+    @cached_property
+    def laplacian(self) -> sparse.csr_array:
+        """The combinatorial Laplacian: the degrees on the diagonal, minus the adjacency."""
+        return sparse.csr_array(sparse.diags_array(self.degrees) - self.adjacency)
+
+    @cached_property
+    def components(self) -> Integers:
+        """The connected component of each vertex, numbered from 0."""
+        return csgraph.connected_components(self.adjacency, directed=False)[1]
+
+    @property
+    def n_components(self) -> int:
+        """The number of connected components."""
+        return int(self.components.max(initial=-1)) + 1
+
+    @cached_property
+    def affinity(self) -> sparse.csr_array:
+        """The same edges with the long ones damped, which suits clustering.
+
+        A weight is multiplied by ``exp(-length**2 / (bandwidth_i * bandwidth_j))``, or by 1e-6 if
+        that is more. A graph with no bandwidths has its adjacency as its affinity.
+        """
+        if self.points is None or self.bandwidths is None:
+            return self.adjacency
+        source, target, weight = self.edges
+        lengths = squared_lengths(self.points, *self.representatives[[source, target]])
+        damping = np.exp(-lengths / (self.bandwidths[source] * self.bandwidths[target]))
+        damped = Edges(source, target, weight * np.maximum(damping, _LEAST_DAMPING))
+        return damped.to_adjacency(self.n_vertices)
+
+    def __repr__(self) -> str:
+        facts = [self.model, f"{self.n_vertices} vertices"]
+        if self.n_copies:
+            facts.append(f"{self.n_copies} tied as copies")
+        facts += [f"{self.n_edges} edges", f"average degree {self.average_degree:.2f}"]
+        if self.certificate is not None:
+            facts.append(f"{self.certificate.status} with gap {self.certificate.gap:.1e}")
+        return f"<Graph: {', '.join(facts)}>"
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole graph to `path` as a ``.npz`` file that `load_graph` opens."""
+        write_archive(path, "graph", FORMAT_VERSION, *pack_graph(self))
+
+
+def pack_graph(graph: Graph) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The header and the arrays of a graph's saved form."""
+    header = {
+        "model": graph.model,
+        "parameters": graph.parameters,
+        "metric": graph.metric,
+        "certificate": graph.certificate and asdict(graph.certificate),
+        "columns": graph.columns,
+        "names": graph.names,
+    }
+    arrays = {
+        **graph.edges._asdict(),
+        "representatives": graph.representatives,
+        **{name: getattr(graph, name) for name in _OPTIONAL_ARRAYS},
+        **(asdict(graph.scaling) if graph.scaling else {}),
+    }
+    return header, {name: array for name, array in arrays.items() if array is not None}
+
+
+def unpack_graph(header: dict[str, Any], arrays: dict[str, Any]) -> Graph:
+    """The inverse of `pack_graph`."""
+    edges = Edges(arrays["source"], arrays["target"], arrays["weight"])
+    return Graph(
+        adjacency=edges.to_adjacency(len(arrays["representatives"])),
+        representatives=arrays["representatives"],
+        model=header["model"],
+        parameters=header["parameters"],
+        metric=header["metric"],
+        certificate=header["certificate"] and Certificate(**header["certificate"]),
+        scaling=Scaling(arrays["offset"], arrays["divisor"]) if "offset" in arrays else None,
+        columns=None if header["columns"] is None else tuple(header["columns"]),
+        names=None if header["names"] is None else tuple(header["names"]),
+        **{name: arrays.get(name) for name in _OPTIONAL_ARRAYS},
+    )
+
+
+def load_graph(path: PathLike) -> Graph:
+    """Open a graph that `Graph.save` wrote, in this release or an earlier one.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, foreign or from a later release.
+    """
+    header, arrays = read_archive(path, "graph", FORMAT_VERSION)
+    try:
+        return unpack_graph(header, arrays)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{path} is damaged: a part of the graph is missing or malformed ({error}). "
+            "Save the graph anew."
+        ) from error
