@@ -1,0 +1,39 @@
+"""Text files that name vertices."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from graphfit.core.graph import Graph
+
+# A spreadsheet would run these as formulas. A leading apostrophe keeps them text.
+_FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@]")
+_NEEDS_QUOTES = re.compile(r'["\t\n\r;,|]|\A[#%]|\}\Z')
+
+
+def vertex_names(graph: Graph, first: int) -> Sequence[str] | range:
+    """The vertices' names, or their numbers counting from `first`."""
+    return graph.names or range(first, first + graph.n_vertices)
+
+
+def unescape_formula(cell: str) -> str:
+    """Remove the apostrophe that `delimited_lines` adds."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def delimited_lines(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], separator: str
+) -> Iterator[str]:
+    """Lines of a table. With spaces as the separator, the headings are a comment."""
+
+    def as_cell(value: object) -> str:
+        if not isinstance(value, str):
+            return repr(value)
+        if _FORMULA.match(value) and (separator != " " or value.startswith("'")):
+            value = f"'{value}"
+        if separator in value or _NEEDS_QUOTES.search(value):
+            return '"' + value.replace('"', '""') + '"'
+        return value
+
+    yield ("# " if separator == " " else "") + separator.join(headings) + "\n"
+    for row in rows:
+        yield separator.join(map(as_cell, row)) + "\n"
