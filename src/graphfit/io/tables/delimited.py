@@ -1,0 +1,209 @@
+"""CSV and its relatives: from bytes to a grid of text, and back."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from graphfit.core.arrays import Integers
+from graphfit.io.tables import limits
+from graphfit.io.tables.layout import Layout
+from graphfit.io.tables.table import Dialect
+from graphfit.prepare.numerals import parse_quantity
+from graphfit.prepare.text import counted, listing, tidy
+
+TEXT = "string[pyarrow]"
+# On a tie the earlier one wins, since commas also turn up inside numbers and sentences.
+_SEPARATORS = "\t;|,"
+_SAMPLE_CHARACTERS = 1 << 20
+_SAMPLE_ROWS = 100
+_SAMPLE_CELLS = 50
+# Rows that stop before their last, empty cells are a habit of the writer only when they are common.
+_SHORT_ROW_SHARE = 0.05
+
+
+class Grid(NamedTuple):
+    """A file's cells, padded to one width, and the number that each row really has."""
+
+    cells: pd.DataFrame
+    widths: Integers
+    dialect: Dialect
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked if its name ends in .gz."""
+    packed = path.suffix.lower() == ".gz"
+    limits.check_bytes(path, path.stat().st_size, limits.MAX_TEXT_BYTES)
+    content = io.BytesIO()
+    try:
+        with gzip.open(path) if packed else path.open("rb") as file:
+            while chunk := file.read(1 << 24):
+                limits.check_bytes(path, content.tell() + len(chunk), limits.MAX_TEXT_BYTES)
+                content.write(chunk)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is not a whole gzip file ({error}). Copy it again.") from error
+    return content.getvalue()
+
+
+def read_grid(path: Path, content: bytes, separator: str | None, encoding: str | None) -> Grid:
+    """Split a text file into cells, each exactly as it was written."""
+    decoded = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"],
+        threshold=np.inf,
+        preemptive_behaviour=False,
+    ).best()
+    if decoded is None:
+        raise ValueError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            "Name its encoding with --encoding, or save it as CSV in UTF-8."
+        )
+    content = str(decoded).removeprefix("\ufeff").encode()
+    sample = content[:_SAMPLE_CHARACTERS].decode(errors="ignore")
+    if 4 * sample.count("\0") > len(sample) or sample.startswith(("PK\3\4", "PAR1")):
+        raise ValueError(
+            f"{path} is not a text table. Give it the extension of its format, or name its "
+            "encoding with --encoding."
+        )
+    newline = re.search(r"\r\n?|\n", sample)
+    separator = separator or _find_separator(sample)
+    dialect = Dialect(separator, decoded.encoding, decoded.bom, newline[0] if newline else "\n")
+    if separator == " ":
+        content = re.sub(rb"(?m)^ +|(?<! ) +(?=\r|$)", b"", content.replace(b"\t", b" "))
+    # The quotes in `a, "b, c"` only count if the space before them is passed over.
+    padded = separator == " " or any(
+        re.match(' +"', cell) for row in _sample_rows(sample, separator) for cell in row
+    )
+    widths = np.fromiter(_count_cells(path, content, separator, padded), np.int64)
+    if not widths.any():
+        return Grid(pd.DataFrame(), widths, dialect)
+    cells = pd.read_csv(
+        io.BytesIO(content),
+        sep=separator,
+        header=None,
+        names=range(widths.max()),
+        dtype=TEXT,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=padded,
+    )
+    _align_header(cells, widths)
+    return Grid(cells, widths, dialect)
+
+
+def _sample_rows(sample: str, separator: str) -> list[list[str]]:
+    rows = csv.reader(
+        io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=separator == " "
+    )
+    try:
+        return list(islice((row for row in rows if "".join(row).strip()), _SAMPLE_ROWS))
+    except csv.Error:  # a line too long to be one cell, so this is not the separator
+        return []
+
+
+def _find_separator(sample: str) -> str:
+    if declared := re.match(r'"?sep=(.)"?[\r\n]', sample):
+        return declared[1]
+
+    def score(separator: str) -> tuple[bool, float, int]:
+        rows = _sample_rows(sample, separator)
+        split = sum(len(row) > 1 for row in rows)
+        cells = [tidy(cell) for row in rows for cell in row[:_SAMPLE_CELLS]]
+        numbers = [c for c in cells if parse_quantity(c, ".") or parse_quantity(c, ",")]
+        return 2 * split > len(rows), len("".join(numbers)) / (len("".join(cells)) or 1), split
+
+    scores = {separator: score(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best][0]:
+        return best
+    spaces_split, numbers, _ = score(" ")
+    if spaces_split and numbers > max(scores[best][1], 0.2) and scores[best][1] < 0.5:
+        return " "
+    return max(",;\t|", key=lambda separator: scores[separator][2])
+
+
+def _count_cells(path: Path, content: bytes, separator: str, padded: bool) -> Iterator[int]:
+    """Each row's number of cells, which pandas does not report. Sizes are checked on the way."""
+    limits.check_shape(path, content.count(b"\n"), 1)
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+    number = widest = 0
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=padded):
+            number += 1
+            if len(row) > widest or number % 1024 == 0:
+                widest = max(widest, len(row))
+                limits.check_shape(path, number, widest)
+            yield len(row)
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}: row {number + 1} cannot be read ({error}). Look there for a quotation mark "
+            "that is never closed."
+        ) from error
+
+
+def _align_header(cells: pd.DataFrame, widths: Integers) -> None:
+    """Put the names above their columns where R or NumPy wrote the header one cell off."""
+    others = widths[1:][widths[1:] > 0]
+    if len(others) < 2 or np.ptp(others):
+        return
+    names = cells.iloc[0].tolist()
+    body = cells.iloc[1:][widths[1:] > 0]
+    if widths[0] == others[0] + 1 and names[0] == "#":
+        cells.iloc[0] = [*names[1:], ""]
+        widths[0] -= 1
+    elif 1 < widths[0] == others[0] - 1 and (body.iloc[:, -1] != "").any():
+        first = body.iloc[:, 0]
+        counts = first.tolist() == [str(number + 1) for number in range(len(first))]
+        if counts or (first.is_unique and first.str.match(r"[A-Za-z]").all()):
+            cells.iloc[0] = ["", *names[:-1]]
+            widths[0] += 1
+
+
+def check_widths(grid: Grid, layout: Layout) -> list[str]:
+    """Refuse rows whose cells may have slipped into other columns. Returns notes on the others."""
+    widths = grid.widths[layout.rows]
+    usual = np.bincount(widths).argmax() if layout.header is None else grid.widths[layout.header]
+    extra = grid.cells.iloc[layout.rows, usual:].apply(lambda cells: cells.str.strip() != "")
+    long = layout.rows[extra.any(axis=1).to_numpy(bool)]
+    short = layout.rows[widths < min(usual, layout.columns[-1] + 1)]
+    if len(long) or 0 < len(short) <= max(1, _SHORT_ROW_SHARE * len(widths)):
+        row = long[0] if len(long) else short[0]
+        remedy = (
+            "Put quotes around a cell that contains the separator, or pass --separator."
+            if len(long)
+            else "Add what is missing, with a separator for each empty cell."
+        )
+        raise ValueError(
+            f"row {row + 1} has {counted(grid.widths[row], 'cell')} where the table has {usual}. "
+            + remedy
+        )
+    return [f"rows that end early, read as missing cells: {listing(short + 1)}"] * bool(len(short))
+
+
+def write_rows(
+    file: BinaryIO, rows: Iterable[Sequence[str]], dialect: Dialect, packed: bool
+) -> None:
+    """Write rows of text, quoting only the cells that need it."""
+    with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream:
+        text = io.TextIOWrapper(stream, dialect.encoding, newline="")  # type: ignore[type-var]
+        if dialect.bom and dialect.encoding != "utf_16":  # that codec adds its own
+            text.write("\ufeff")
+        line = io.StringIO()
+        # With both line-end characters here, a cell that has either is quoted.
+        writer = csv.writer(line, delimiter=dialect.separator, lineterminator="\r\n")
+        for row in rows:
+            writer.writerow(row)
+            text.write(line.getvalue().removesuffix("\r\n") + dialect.newline)
+            line.seek(0)
+            line.truncate()
+        text.detach()
