@@ -46,5 +46,5 @@ def is_running_number(name: str, values: Floats, *, leads: bool) -> bool:
         return False
     if any(map(_COUNTER_WORD.fullmatch, words)):
         distinct = len(np.unique(values)) == len(values)
-        return distinct and (np.ptp(values) < 2 * len(values) or (leads and len(words) == 1))
+        return distinct and (float(np.ptp(values)) < 2 * len(values) or (leads and len(words) == 1))
     return leads and counts_rows(values)

@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from graphfit.core.arrays import Integers
 from graphfit.io.tables import limits
@@ -57,18 +57,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_grid(path: Path, content: bytes, separator: str | None, encoding: str | None) -> Grid:
     """Split a text file into cells, each exactly as it was written."""
-    decoded = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"],
-        threshold=np.inf,
-        preemptive_behaviour=False,
-    ).best()
-    if decoded is None:
-        raise ValueError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Name its encoding with --encoding, or save it as CSV in UTF-8."
-        )
-    content = str(decoded).removeprefix("\ufeff").encode()
+    content, encoding, bom = _to_utf8(path, content, encoding)
     sample = content[:_SAMPLE_CHARACTERS].decode(errors="ignore")
     if 4 * sample.count("\0") > len(sample) or sample.startswith(("PK\3\4", "PAR1")):
         raise ValueError(
@@ -77,7 +66,7 @@ def read_grid(path: Path, content: bytes, separator: str | None, encoding: str |
         )
     newline = re.search(r"\r\n?|\n", sample)
     separator = separator or _find_separator(sample)
-    dialect = Dialect(separator, decoded.encoding, decoded.bom, newline[0] if newline else "\n")
+    dialect = Dialect(separator, encoding, bom, newline[0] if newline else "\n")
     if separator == " ":
         content = re.sub(rb"(?m)^ +|(?<! ) +(?=\r|$)", b"", content.replace(b"\t", b" "))
     # The quotes in `a, "b, c"` only count if the space before them is passed over.
@@ -99,6 +88,19 @@ def read_grid(path: Path, content: bytes, separator: str | None, encoding: str |
     )
     _align_header(cells, widths)
     return Grid(cells, widths, dialect)
+
+
+def _to_utf8(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, str, bool]:
+    """The content in UTF-8, the encoding that it had, and whether it had a byte-order mark."""
+    encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
+    decoded = UnicodeDammit(content or b"\n", user_encodings=encodings)
+    marked, found = decoded.detector.sniffed_encoding, decoded.original_encoding or ""
+    if decoded.contains_replacement_characters or found not in ([marked] if marked else encodings):
+        raise ValueError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            "Name its encoding with --encoding, or save it as CSV in UTF-8."
+        )
+    return (decoded.unicode_markup or "").encode(), found, marked is not None
 
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
@@ -195,8 +197,8 @@ def write_rows(
 ) -> None:
     """Write rows of text, quoting only the cells that need it."""
     with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream:
-        text = io.TextIOWrapper(stream, dialect.encoding, newline="")  # type: ignore[type-var]
-        if dialect.bom and dialect.encoding != "utf_16":  # that codec adds its own
+        text = io.TextIOWrapper(stream, dialect.encoding, newline="")
+        if dialect.bom:
             text.write("\ufeff")
         line = io.StringIO()
         # With both line-end characters here, a cell that has either is quoted.

@@ -20,6 +20,7 @@ _PROFILE_COLUMNS = 200
 _FOOT_ROWS = 10
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计):?")
 _AVERAGE = re.compile(r"(average|avg|mean|mittelwert):?")
+_NOTE = re.compile(r"^[#*`]|: |( \S+){3}")
 _UNIT = re.compile(r"[(\[].*[)\]]|units?:?|text|string|-")
 
 
@@ -281,12 +282,10 @@ def _end_of_data(texts: pd.DataFrame, rows: Integers, head: _Head) -> int:
         is_note = is_word and len(filled) == 1 < head.used.sum() and first <= np.argmax(head.used)
         # One word alone could be a row whose other cells are missing, or a slip among numbers.
         set_apart = bool(gaps) and gaps[0] < end
-        if (
-            is_note and (set_apart or not label[0].isalnum() or re.search(r": |( .+){3}", label))
-        ) or _is_total(texts, rows[: end - 1], cells, head):
-            end -= 1
-        else:
+        is_note = is_note and (set_apart or bool(_NOTE.search(label)))
+        if not is_note and not _is_total(texts, rows[: end - 1], cells, head):
             break
+        end -= 1
     return end
 
 
