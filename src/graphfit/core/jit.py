@@ -11,29 +11,37 @@ from numba.core import event
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def _cached(compiled: Any) -> Any:
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return compiled
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk, and release the GIL while running.
 
     Kernels run on plain Python threads. Numba's own thread pools can abort the process after a
     fork, or when two threads use them at once.
     """
-    compiled: Any = numba.njit(
-        nogil=True, error_model="numpy", no_cfunc_wrapper=True, fastmath={"contract"}
-    )(function)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        compiled.enable_caching()
-    return compiled
+    return _cached(numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def bare_kernel(function: _Function) -> _Function:
+    """A `kernel` that allocates nothing, and so counts no references to shared arrays."""
+    return _cached(numba.njit(nogil=True, _nrt=False, **_OPTIONS)(function))
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile a small helper into the kernels that call it."""
-    compiled: Any = numba.njit(
-        forceinline=True,
-        error_model="numpy",
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        fastmath={"contract"},
-    )(function)
+    """Compile a helper that allocates nothing into the kernels that call it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    compiled: Any = numba.njit(**options, **_OPTIONS)(function)
     return compiled
 
 

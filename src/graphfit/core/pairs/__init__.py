@@ -1,0 +1,1 @@
+"""Searching all pairs of points, tile by tile, with no n x n array."""

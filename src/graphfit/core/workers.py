@@ -1,0 +1,79 @@
+"""The threads of one computation, and its time limit."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Any, Self
+
+import joblib
+
+# About this many multiply-adds make a task worth handing to another thread,
+_LEAST_TASK_WORK = 300_000
+# and this many are done quickly enough that Ctrl-C does not have to wait.
+_MOST_TASK_WORK = 100_000_000
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    cores = joblib.cpu_count()
+    if n_jobs is None:
+        return cores
+    return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
+
+
+class Workers:
+    """Runs short tasks, which release the GIL, on the calling thread and its helpers."""
+
+    def __init__(self, n_jobs: int | None = None, time_limit: float | None = None) -> None:
+        self.count = thread_count(n_jobs)
+        self._start = time.perf_counter()
+        self._time_limit = math.inf if time_limit is None else time_limit
+        self._helpers = ThreadPoolExecutor(self.count, thread_name_prefix="graphfit")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._helpers.shutdown(cancel_futures=True)
+
+    @property
+    def seconds(self) -> float:
+        """Time since the computation began."""
+        return time.perf_counter() - self._start
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether the time limit has passed."""
+        return self.seconds >= self._time_limit
+
+    def run(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> None:
+        """Call `function` with each task's arguments, in any order, and wait for all."""
+        waiting = iter(tasks)
+
+        def drain() -> None:
+            try:
+                for task in waiting:
+                    function(*task)
+            finally:
+                for _ in waiting:  # after Ctrl-C or an error, no other thread starts a task
+                    pass
+
+        helpers = [self._helpers.submit(drain) for _ in range(min(self.count, len(tasks)) - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+    def split(self, function: Callable[..., Any], size: int, work: int, *arguments: Any) -> None:
+        """Call ``function(start, stop, *arguments)`` on ranges that cover ``range(size)``.
+
+        `work` is the rough number of multiply-adds in all.
+        """
+        pieces = max(min(2 * self.count, work // _LEAST_TASK_WORK), work // _MOST_TASK_WORK + 1)
+        pieces = max(1, min(pieces, size))
+        bounds = [size * piece // pieces for piece in range(pieces + 1)]
+        self.run(function, [(*bounds[piece : piece + 2], *arguments) for piece in range(pieces)])
