@@ -4,21 +4,19 @@ import csv
 import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
-from bs4.dammit import UnicodeDammit
 
 from graphfit.core.arrays import Integers
 from graphfit.io.tables import limits
 from graphfit.io.tables.layout import Layout
 from graphfit.io.tables.table import Dialect
+from graphfit.io.text_files import Text
 from graphfit.prepare.numerals import parse_quantity
 from graphfit.prepare.text import counted, listing, tidy
 
@@ -40,40 +38,24 @@ class Grid(NamedTuple):
     dialect: Dialect
 
 
-def read_bytes(path: Path) -> bytes:
-    """The content of a file, unpacked if its name ends in .gz."""
-    packed = path.suffix.lower() == ".gz"
-    limits.check_bytes(path, path.stat().st_size, limits.MAX_TEXT_BYTES)
-    content = io.BytesIO()
-    try:
-        with gzip.open(path) if packed else path.open("rb") as file:
-            while chunk := file.read(1 << 24):
-                limits.check_bytes(path, content.tell() + len(chunk), limits.MAX_TEXT_BYTES)
-                content.write(chunk)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole gzip file ({error}). Copy it again.") from error
-    return content.getvalue()
-
-
-def read_grid(path: Path, content: bytes, separator: str | None, encoding: str | None) -> Grid:
+def read_grid(text: Text, separator: str | None) -> Grid:
     """Split a text file into cells, each exactly as it was written."""
-    content, encoding, bom = _to_utf8(path, content, encoding)
-    sample = content[:_SAMPLE_CHARACTERS].decode(errors="ignore")
+    content, sample = text.content.encode(), text.content[:_SAMPLE_CHARACTERS]
     if 4 * sample.count("\0") > len(sample) or sample.startswith(("PK\3\4", "PAR1")):
         raise ValueError(
-            f"{path} is not a text table. Give it the extension of its format, or name its "
-            "encoding with --encoding."
+            "it is not a text table. Give it the extension of its format, or name its encoding "
+            "with --encoding."
         )
     newline = re.search(r"\r\n?|\n", sample)
     separator = separator or _find_separator(sample)
-    dialect = Dialect(separator, encoding, bom, newline[0] if newline else "\n")
+    dialect = Dialect(separator, text.encoding, text.bom, newline[0] if newline else "\n")
     if separator == " ":
         content = re.sub(rb"(?m)^ +|(?<! ) +(?=\r|$)", b"", content.replace(b"\t", b" "))
     # The quotes in `a, "b, c"` only count if the space before them is passed over.
     padded = separator == " " or any(
         re.match(' +"', cell) for row in _sample_rows(sample, separator) for cell in row
     )
-    widths = np.fromiter(_count_cells(path, content, separator, padded), np.int64)
+    widths = np.fromiter(_count_cells(content, separator, padded), np.int64)
     if not widths.any():
         return Grid(pd.DataFrame(), widths, dialect)
     cells = pd.read_csv(
@@ -88,19 +70,6 @@ def read_grid(path: Path, content: bytes, separator: str | None, encoding: str |
     )
     _align_header(cells, widths)
     return Grid(cells, widths, dialect)
-
-
-def _to_utf8(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, str, bool]:
-    """The content in UTF-8, the encoding that it had, and whether it had a byte-order mark."""
-    encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
-    decoded = UnicodeDammit(content or b"\n", user_encodings=encodings)
-    marked, found = decoded.detector.sniffed_encoding, decoded.original_encoding or ""
-    if decoded.contains_replacement_characters or found not in ([marked] if marked else encodings):
-        raise ValueError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Name its encoding with --encoding, or save it as CSV in UTF-8."
-        )
-    return (decoded.unicode_markup or "").encode(), found, marked is not None
 
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
@@ -134,9 +103,9 @@ def _find_separator(sample: str) -> str:
     return max(",;\t|", key=lambda separator: scores[separator][2])
 
 
-def _count_cells(path: Path, content: bytes, separator: str, padded: bool) -> Iterator[int]:
+def _count_cells(content: bytes, separator: str, padded: bool) -> Iterator[int]:
     """Each row's number of cells, which pandas does not report. Sizes are checked on the way."""
-    limits.check_shape(path, content.count(b"\n"), 1)
+    limits.check_shape(content.count(b"\n"), 1)
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     number = widest = 0
     try:
@@ -144,11 +113,11 @@ def _count_cells(path: Path, content: bytes, separator: str, padded: bool) -> It
             number += 1
             if len(row) > widest or number % 1024 == 0:
                 widest = max(widest, len(row))
-                limits.check_shape(path, number, widest)
+                limits.check_shape(number, widest)
             yield len(row)
     except csv.Error as error:
         raise ValueError(
-            f"{path}: row {number + 1} cannot be read ({error}). Look there for a quotation mark "
+            f"row {number + 1} cannot be read ({error}). Look there for a quotation mark "
             "that is never closed."
         ) from error
 

@@ -1,8 +1,5 @@
 """The largest tables that are read. Each limit is checked before the memory is taken."""
 
-from pathlib import Path
-
-MAX_TEXT_BYTES = 1 << 30
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 100_000_000
@@ -10,7 +7,7 @@ MAX_WORKBOOK_BYTES = 1 << 29
 MAX_WORKBOOK_CELLS = 10_000_000
 
 
-def check_shape(path: Path, n_rows: int, n_columns: int, max_cells: int | None = None) -> None:
+def check_shape(n_rows: int, n_columns: int, max_cells: int | None = None) -> None:
     """Refuse a table with too many rows, columns or cells."""
     for what, count, limit in (
         ("rows", n_rows, MAX_ROWS),
@@ -19,15 +16,6 @@ def check_shape(path: Path, n_rows: int, n_columns: int, max_cells: int | None =
     ):
         if count > limit:
             raise ValueError(
-                f"{path} has at least {count:,} {what}, above the limit of {limit:,}. "
+                f"it has at least {count:,} {what}, above the limit of {limit:,}. "
                 "Use a sample of its rows, or fewer columns."
             )
-
-
-def check_bytes(path: Path, size: int, limit: int) -> None:
-    """Refuse a file that is too large once it is unpacked."""
-    if size > limit:
-        raise ValueError(
-            f"{path} holds more than {limit >> 20:,} MiB, the limit for its format. "
-            "Save it as Parquet, or use a sample of its rows."
-        )

@@ -1,7 +1,6 @@
 """The one reader of table files."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from graphfit.io.tables import delimited, typed_files
 from graphfit.io.tables.layout import Layout, find_layout
 from graphfit.io.tables.table import Format, ReadOptions, Table
 from graphfit.io.tables.values import read_values
+from graphfit.io.text_files import read_text
 from graphfit.prepare.text import as_text, tidy
 
 _LIBSVM_EXTENSIONS = (".libsvm", ".svm", ".svmlight")
@@ -36,10 +36,17 @@ def read_table(path: PathLike, options: ReadOptions | None = None) -> Table:
         If the file is damaged, ambiguous, empty or above a limit on size.
     """
     path, options = Path(path), options or ReadOptions()
+    try:
+        return _read(path, options)
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def _read(path: Path, options: ReadOptions) -> Table:
     suffix, inner = path.suffix.lower(), extension(path)
     if inner in _NOT_READ or (suffix == ".gz" and inner in (".xlsx", ".parquet", ".npy")):
         raise ValueError(
-            f"{path}: graphfit does not read tables in this format. Save it as CSV or TSV "
+            "graphfit does not read tables in this format. Save it as CSV or TSV "
             "(gzipped if you like), xlsx, Parquet, .npy or LIBSVM text."
         )
     if suffix in (".xlsx", ".xlsm"):
@@ -48,15 +55,16 @@ def read_table(path: PathLike, options: ReadOptions | None = None) -> Table:
         return _from_columns(path, "parquet", typed_files.read_parquet(path), options)
     if suffix == ".npy":
         return _from_columns(path, "npy", typed_files.read_npy(path), options)
-    content = delimited.read_bytes(path)
-    if inner in _LIBSVM_EXTENSIONS or (not options.separator and typed_files.is_libsvm(content)):
-        return _from_columns(path, "libsvm", typed_files.read_libsvm(path, content), options)
-    grid = delimited.read_grid(path, content, options.separator, options.encoding)
-    del content
-    with _naming(path):
-        layout = find_layout(grid.cells, options.header, options.all_rows)
-        notes = delimited.check_widths(grid, layout)
-        table = _from_grid(path, "text", grid.cells, layout, grid.dialect.separator, options)
+    text = read_text(path, options.encoding)
+    if inner in _LIBSVM_EXTENSIONS or (
+        not options.separator and typed_files.is_libsvm(text.content)
+    ):
+        return _from_columns(path, "libsvm", typed_files.read_libsvm(text.content), options)
+    grid = delimited.read_grid(text, options.separator)
+    del text
+    layout = find_layout(grid.cells, options.header, options.all_rows)
+    notes = delimited.check_widths(grid, layout)
+    table = _from_grid(path, "text", grid.cells, layout, grid.dialect.separator, options)
     return replace(table, dialect=grid.dialect, notes=(*notes, *table.notes))
 
 
@@ -65,22 +73,13 @@ def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-
-
 def _read_workbook(path: Path, options: ReadOptions) -> Table:
     from graphfit.io.tables import workbooks  # openpyxl is slow to import
 
     cells, sheet, notes = workbooks.read_sheet(path, options.sheet)
-    with _naming(path):
-        texts = cells.map(as_text).astype(delimited.TEXT)
-        layout = find_layout(texts, options.header, options.all_rows)
-        table = _from_grid(path, "xlsx", cells, layout, None, options)
+    texts = cells.map(as_text).astype(delimited.TEXT)
+    layout = find_layout(texts, options.header, options.all_rows)
+    table = _from_grid(path, "xlsx", cells, layout, None, options)
     return replace(table, sheet=sheet, notes=(*notes, *table.notes))
 
 
@@ -106,7 +105,7 @@ def _from_grid(
 
 def _from_columns(path: Path, format: Format, cells: pd.DataFrame, options: ReadOptions) -> Table:
     if 0 in cells.shape:
-        raise ValueError(f"{path}: it has no {'columns' if len(cells) else 'rows'} of data.")
+        raise ValueError(f"it has no {'columns' if len(cells) else 'rows'} of data.")
     layout = Layout(None, np.arange(len(cells)), np.arange(cells.shape[1]))
     frame = cells
     if format == "parquet":
@@ -119,8 +118,7 @@ def _from_columns(path: Path, format: Format, cells: pd.DataFrame, options: Read
         for name, column in frame.items()
         if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) == "string"
     }
-    with _naming(path):
-        values, _, notes = read_values(texts, None, options)
+    values, _, notes = read_values(texts, None, options)
     for name, column in values.items():
         frame[name] = column
     if options.missing:

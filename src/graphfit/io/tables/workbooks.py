@@ -29,12 +29,16 @@ def _open(path: Path, **options: bool) -> Iterator[openpyxl.Workbook]:
         try:
             with zipfile.ZipFile(file) as archive:
                 size = sum(part.file_size for part in archive.infolist())
-            limits.check_bytes(path, size, limits.MAX_WORKBOOK_BYTES)
+            if size > limits.MAX_WORKBOOK_BYTES:
+                raise ValueError(
+                    f"it unpacks to over {limits.MAX_WORKBOOK_BYTES >> 20} MiB, the limit for a "
+                    "workbook. Save the sheet as CSV."
+                )
             with closing(openpyxl.load_workbook(file, **options)) as workbook:
                 yield workbook
         except _DAMAGE as error:
             raise ValueError(
-                f"{path} is damaged, has a password or is not an xlsx workbook ({error}). "
+                f"it is damaged, has a password or is not an xlsx workbook ({error}). "
                 "Save it again as xlsx or CSV."
             ) from error
 
@@ -48,18 +52,18 @@ def read_sheet(path: Path, name: str | None) -> tuple[pd.DataFrame, str, list[st
             names = [find_name(name, list(sheets), "sheet")]
         grids = {}
         for title in names:
-            grids[title] = _read_cells(path, sheets[title])
+            grids[title] = _read_cells(sheets[title])
             if ((grids[title] != "").sum(axis=1) > 1).sum() > 2:
                 break
     if not grids:
-        raise ValueError(f"{path} has no visible sheet. Name one with --sheet.")
+        raise ValueError("it has no visible sheet. Name one with --sheet.")
     title = max(grids, key=lambda title: (grids[title] != "").to_numpy().sum())
     _refuse_uncalculated(path, title, grids[title])
     notes = [f"sheet {title!r} of {len(sheets)}; --sheet chooses another"] * (len(names) > 1)
     return grids[title], title, notes
 
 
-def _read_cells(path: Path, sheet: Any) -> pd.DataFrame:
+def _read_cells(sheet: Any) -> pd.DataFrame:
     sheet.reset_dimensions()  # some programs record the wrong size
     rows: dict[int, list[Any]] = {}
     width = 0
@@ -70,7 +74,7 @@ def _read_cells(path: Path, sheet: Any) -> pd.DataFrame:
         if cells:
             rows[number] = cells
             width = max(width, len(cells))
-        limits.check_shape(path, number + 1, width if cells else 0, limits.MAX_WORKBOOK_CELLS)
+        limits.check_shape(number + 1, width if cells else 0, limits.MAX_WORKBOOK_CELLS)
     every = (rows.get(number, []) for number in range(max(rows, default=-1) + 1))
     return pd.DataFrame([row + [""] * (width - len(row)) for row in every], dtype=object)
 
@@ -95,7 +99,7 @@ def _refuse_uncalculated(path: Path, title: str, cells: pd.DataFrame) -> None:
                 if results[title].cell(row + 1, column + 1).data_type != "n":
                     return
                 raise ValueError(
-                    f"{path}: the formula in cell {cell.coordinate} has no stored result. Open "
+                    f"the formula in cell {cell.coordinate} has no stored result. Open "
                     "the workbook in a spreadsheet program and save it, so that it is calculated."
                 )
 
