@@ -218,8 +218,8 @@ def _check_widths(rows: list[_Row], headings: list[str], ends: tuple[int, int]) 
     for line, cells in rows:
         if len(cells) <= max(ends) or not cells[source] or not cells[target]:
             raise ValueError(
-                f"line {line}, {' '.join(cells)[:60]!r}, does not name two vertices. Mend it, start "
-                "it with '# ' if it is a comment, or list an isolated vertex as its own neighbour."
+                f"line {line}, {' '.join(cells)[:60]!r}, does not name two vertices. Mend it, "
+                "start a comment with '# ', or list an isolated vertex as its own neighbour."
             )
         if len(cells) > width:
             raise ValueError(

@@ -165,7 +165,7 @@ def _as_whole_numbers(weights: Floats) -> Integers:
     bad = (weights % 1 != 0) | (weights > 2**53)
     if bad.any():
         raise ValueError(
-            f"The METIS format holds whole numbers up to 2**53, not the weight {weights[bad][0]:g}. "
+            f"The METIS format holds whole weights up to 2**53, not {weights[bad][0]:g}. "
             "Write .mtx or .npz, or scale and round the weights first."
         )
     return weights.astype(np.int64)
