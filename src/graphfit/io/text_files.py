@@ -31,7 +31,8 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
     marked = text.detector.sniffed_encoding
     if text.contains_replacement_characters or text.original_encoding not in (marked, *encodings):
         raise ValueError(
-            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8."
+            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8 "
+            "or, for a table, name its encoding with --encoding."
         )
     return Text(text.unicode_markup or "", text.original_encoding or "", marked is not None)
 

@@ -1,5 +1,6 @@
 """What one column holds, and how it becomes numbers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,7 +13,15 @@ from graphfit.prepare import dates
 from graphfit.prepare.dates import DateOrder
 from graphfit.prepare.identifiers import is_named_as_id
 from graphfit.prepare.numerals import count_marks, has_codes, parse_numbers, parse_quantity
-from graphfit.prepare.text import counted, fold, is_gap, listing, tidy_cells, usual_spellings
+from graphfit.prepare.text import (
+    MISSING_WORDS,
+    counted,
+    fold,
+    is_gap,
+    listing,
+    tidy_cells,
+    usual_spellings,
+)
 
 Kind = Literal["number", "date", "time", "vector", "category", "unused"]
 MAX_CATEGORIES = 100
@@ -123,6 +132,7 @@ def fit_column(
     choice: Literal["numeric", "categorical"] | None,
     date_order: DateOrder | None,
     match_case: bool,
+    missing: Collection[str],
 ) -> Column:
     """Decide how a column becomes features. `choice` overrides what its cells suggest."""
     name = str(cells.name)
@@ -133,11 +143,11 @@ def fit_column(
         return _fit_vectors(cells)
     if choice == "categorical" or (kind == "category" and choice is None):
         declared = choice is not None or isinstance(cells.dtype, pd.CategoricalDtype)
-        return _fit_categories(cells, declared, match_case)
+        return _fit_categories(cells, declared, match_case, missing)
     if kind == "category":
         kind = "number"
     if kind == "number" and choice is None and _holds_codes(cells):
-        return _fit_categories(cells, False, match_case)
+        return _fit_categories(cells, False, match_case, missing)
     order = (date_order or _shown_order(cells)) if kind == "date" else None
     values = _measure(cells, kind, order, lenient=choice is not None)
     known = values[~np.isnan(values)]
@@ -155,7 +165,7 @@ def _note_missing(column: Column, count: int, filling: str) -> Column:
 
 def _holds_codes(cells: pd.Series) -> bool:
     if cells.dtype.kind in "iuf":
-        return is_named_as_id(str(cells.name)) and bool((cells.dropna().round() == cells).all())
+        return is_named_as_id(str(cells.name)) and not (cells.dropna() % 1).any()
     texts = tidy_cells(cells).dropna()
     if is_named_as_id(str(cells.name)):
         return not texts.str.contains(r"[.,]\d*[1-9]").any()
@@ -211,9 +221,11 @@ def as_numbers(cells: pd.Series) -> Floats:
     return _measure(cells, "number", None, lenient=False)
 
 
-def _fit_categories(cells: pd.Series, declared: bool, match_case: bool) -> Column:
+def _fit_categories(
+    cells: pd.Series, declared: bool, match_case: bool, missing: Collection[str]
+) -> Column:
     name = str(cells.name)
-    texts = tidy_cells(cells).dropna()
+    texts = tidy_cells(cells, missing).dropna()
     if not match_case:
         texts = texts.map(usual_spellings(texts.value_counts().to_dict()))
     counts = texts.value_counts().sort_index()
@@ -243,7 +255,7 @@ def _fit_ticks(cells: pd.Series, counts: pd.Series) -> Column:
 def _indicators(cells: pd.Series, categories: tuple[str, ...]) -> Floats:
     exact = {category: position for position, category in enumerate(categories)}
     folded = {fold(category): position for category, position in exact.items()}
-    codes, distinct = pd.factorize(tidy_cells(cells))
+    codes, distinct = pd.factorize(tidy_cells(cells, MISSING_WORDS - set(categories)))
     positions = [exact.get(text, folded.get(fold(text), -1)) for text in distinct]
     rows = np.vstack([np.eye(len(categories)), np.full(len(categories), np.nan)])
     # Two categories need one indicator only.

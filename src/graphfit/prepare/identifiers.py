@@ -7,6 +7,8 @@ import numpy as np
 from graphfit.core.arrays import Floats
 
 _ID_WORD = re.compile(r"id|identifier|uid|uuid|guid|(row|user|item|customer|patient|sample)id")
+# "__index_level_0__" is what pandas calls a frame's index in Parquet.
+_CODE_NAME = re.compile(r"\b(zip|plz|(zip|post|postal) ?code|(tele)?phone( number)?|^index level)$")
 _COUNTER_WORD = re.compile(
     r"#|index|idx|key|no|nr|num|number|row|rownames?|rownum|serial|unnamed"
     r"|case|obs|observation|participant|patient|record|respondent|sample|specimen|subject"
@@ -18,6 +20,8 @@ _MEASURE_WORD = re.compile(
     r"|voltage|load|concentration|value|score|feature|coordinate|coord|mm|cm|km|kg|m|ms)s?"
 )
 _LEAST_RUN = 5
+_LONG_RUN = 20
+_YEARS = range(1700, 2100)
 
 
 def _words(name: str) -> list[str]:
@@ -27,24 +31,30 @@ def _words(name: str) -> list[str]:
 def is_named_as_id(name: str) -> bool:
     """Whether a name such as "PassengerId" or "id_client" says that its values are codes."""
     words = _words(name)
-    return any(_ID_WORD.fullmatch(word) for word in words[:1] + words[-1:])
+    return any(map(_ID_WORD.fullmatch, words[:1] + words[-1:])) or bool(
+        _CODE_NAME.search(" ".join(words))
+    )
 
 
 def counts_rows(values: Floats) -> bool:
-    """Whether the values are 0, 1, 2, ... or 1, 2, 3, ... to the last row."""
-    return len(values) >= _LEAST_RUN and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    """Whether each value is one more than the last, and they are not years."""
+    if len(values) < _LEAST_RUN or values[0] in _YEARS:
+        return False
+    return bool((np.diff(values) == 1).all())
 
 
-def is_running_number(name: str, values: Floats, *, leads: bool) -> bool:
+def is_running_number(name: str, values: Floats, *, leads: bool, n_others: int) -> bool:
     """Whether whole numbers only number the rows.
 
-    Values alone cannot tell: years, doses and grid coordinates run evenly too. So either the name
-    must say so, or the column must count the rows, lead the table and not be named as a measure.
+    Values alone cannot tell: doses and grid coordinates run evenly too. So either the name must
+    say so, or the column must count the rows and not be named as a measure.
     """
     words = _words(name)
     if any(map(_MEASURE_WORD.fullmatch, words)) or re.search(r"[(\[].+[)\]]", name):
         return False
+    # Beside a single other column, a running number is the axis of a curve.
+    leads = leads and n_others > 1
     if any(map(_COUNTER_WORD.fullmatch, words)):
         distinct = len(np.unique(values)) == len(values)
         return distinct and (float(np.ptp(values)) < 2 * len(values) or (leads and len(words) == 1))
-    return leads and counts_rows(values)
+    return counts_rows(values) and (leads or (n_others > 1 and len(values) >= _LONG_RUN))

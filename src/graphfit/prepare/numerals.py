@@ -10,6 +10,7 @@ import pandas as pd
 
 Mark = Literal[".", ","]
 _CURRENCIES = "$€£¥₹"
+_LETTER = r"[^\W\d_⁰¹²³⁴-⁹]"
 _PADDED_OR_LONG = r"0\d+|\d{16,}"
 
 
@@ -18,7 +19,8 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<sign>[-+]?)(?:(?P<currency>[{_CURRENCIES}]) ?(?P<late_sign>-?))?"
         rf"(?P<digits>(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?P<exponent>[eE][-+]?\d+)?"
-        rf"(?: ?(?P<unit>[%{_CURRENCIES}]|°?[^\W\d_]{{1,8}}(?:/[^\W\d_]{{1,4}})?|°|k?m[23]))?"
+        rf"(?: ?(?P<unit>[%{_CURRENCIES}]"
+        rf"|°?{_LETTER}{{1,8}}(?:/{_LETTER}{{1,4}})?[²³]?|°|k?m[23]))?"
         r"(?P<last_sign>-?)"
     )
 

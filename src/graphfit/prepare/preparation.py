@@ -14,7 +14,7 @@ from graphfit.core.checks import check_choice
 from graphfit.prepare.columns import Column, fit_column, unused
 from graphfit.prepare.dates import DateOrder
 from graphfit.prepare.identifiers import counts_rows, is_running_number
-from graphfit.prepare.text import counted, find_name, listing
+from graphfit.prepare.text import MISSING_WORDS, counted, find_name, listing
 
 MAX_FEATURE_CELLS = 250_000_000
 
@@ -130,6 +130,7 @@ def fit_preparation(
     categorical: Collection[str] = (),
     dates: DateOrder | None = None,
     match_case: bool = False,
+    missing: Collection[str] = MISSING_WORDS,
 ) -> Preparation:
     """Decide how each column of a table becomes features.
 
@@ -147,6 +148,8 @@ def fit_preparation(
         How to read 01/02/2024, where no date in the column shows it.
     match_case : bool
         Whether "Red" and "red" are two categories.
+    missing : collection of str
+        What marks a missing category besides an empty cell. By default NA, ? and the like.
 
     Examples
     --------
@@ -176,7 +179,7 @@ def fit_preparation(
     columns = [
         unused(name, "as asked")
         if name in ignored
-        else fit_column(cells, choices.get(name), dates, match_case)
+        else fit_column(cells, choices.get(name), dates, match_case, missing)
         for name, cells in frame.items()
     ]
     if any(isinstance(label, str) for label in getattr(X, "columns", ())):
@@ -200,10 +203,9 @@ def _leave_out_running_numbers(
         if column.kind != "number" or column.name in chosen or cells.dtype.kind not in "iu":
             continue
         values = cells.to_numpy(np.float64, na_value=np.nan)
-        # Beside a single other column, a running number is the axis of a curve.
-        leads = position == 0 and n_used > 2
-        if n_used > 1 and is_running_number(column.name, values, leads=leads):
-            columns[position] = unused(column.name, "an identifier, a running number")
+        name, leads = column.name, position == 0
+        if n_used > 1 and is_running_number(name, values, leads=leads, n_others=n_used - 1):
+            columns[position] = unused(name, "an identifier, a running number")
             n_used -= 1
         elif counts_rows(values):
             columns[position] = replace(column, description="number, though it counts the rows")

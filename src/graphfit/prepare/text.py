@@ -1,5 +1,6 @@
 """Text as people type it: stray spaces, words for "missing", and several spellings of a value."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -21,16 +22,20 @@ _LONGEST_CODE = 2
 _LEAST_CODE_SHARE = 0.2
 _LEAST_CODE_COUNT = 3
 _MOST_LISTED = 8
+# Normalising raised digits would turn 10³ into 103.
+_NOT_RAISED = re.compile("[^⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 
 
 def tidy(text: str) -> str:
     """`text` in one Unicode form, with single plain spaces inside and none around."""
-    return " ".join(unicodedata.normalize("NFKC", text.replace("\0", "")).split())
+    if not text.isascii():
+        text = _NOT_RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text)
+    return " ".join(text.replace("\0", "").split())
 
 
 def fold(text: str) -> str:
     """What two spellings of one name or value have in common."""
-    return tidy(text).casefold().removesuffix(".")
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
 
 
 def is_gap(text: str) -> bool:

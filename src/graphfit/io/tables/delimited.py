@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from itertools import islice
 from typing import BinaryIO, NamedTuple
@@ -55,7 +55,7 @@ def read_grid(text: Text, separator: str | None) -> Grid:
     padded = separator == " " or any(
         re.match(' +"', cell) for row in _sample_rows(sample, separator) for cell in row
     )
-    widths = np.fromiter(_count_cells(content, separator, padded), np.int64)
+    widths = np.array(_count_cells(content, separator, padded), np.int64)
     if not widths.any():
         return Grid(pd.DataFrame(), widths, dialect)
     cells = pd.read_csv(
@@ -103,23 +103,28 @@ def _find_separator(sample: str) -> str:
     return max(",;\t|", key=lambda separator: scores[separator][2])
 
 
-def _count_cells(content: bytes, separator: str, padded: bool) -> Iterator[int]:
+def _count_cells(content: bytes, separator: str, padded: bool, strict: bool = False) -> list[int]:
     """Each row's number of cells, which pandas does not report. Sizes are checked on the way."""
     limits.check_shape(content.count(b"\n"), 1)
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    number = widest = 0
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
+    widths: list[int] = []
+    widest = 0
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=padded):
-            number += 1
-            if len(row) > widest or number % 1024 == 0:
+        for row in rows:
+            widths.append(len(row))
+            if len(row) > widest or len(widths) % 1024 == 0:
                 widest = max(widest, len(row))
-                limits.check_shape(number, widest)
-            yield len(row)
+                limits.check_shape(len(widths), widest)
     except csv.Error as error:
         raise ValueError(
-            f"row {number + 1} cannot be read ({error}). Look there for a quotation mark "
+            f"row {len(widths) + 1} cannot be read ({error}). Look there for a quotation mark "
             "that is never closed."
         ) from error
+    # Where a cell spans lines, a stray quotation mark may have swallowed rows.
+    if rows.line_num > len(widths) and not strict:
+        return _count_cells(content, separator, padded, strict=True)
+    return widths
 
 
 def _align_header(cells: pd.DataFrame, widths: Integers) -> None:

@@ -300,10 +300,15 @@ def _is_total(texts: pd.DataFrame, above: Integers, cells: np.ndarray, head: _He
         return True
     if words and (texts.iloc[above, head.columns[words[0]]].str.strip() == cells[words[0]]).any():
         return False
-    if _TOTAL.fullmatch(label):
-        return True
     columns = [j for j in np.flatnonzero(head.numeric) if abs(_value(cells[j])) > 0][:4]
-    totals = (_column(texts.iloc[above[-(10**6) :], head.columns[j]], cells[j]) for j in columns)
+    totals = (_column(texts.iloc[above, head.columns[j]], cells[j]) for j in columns)
+    if _TOTAL.fullmatch(label):
+        if not columns or any(np.isclose(last, rest.sum(), rtol=0.02) for last, rest in totals):
+            return True
+        raise ValueError(
+            f"its last row says {cells[words[0]]!r}, but is not the sum of the rows above. "
+            "Delete any rows of totals and subtotals, or pass --all-rows if it is data."
+        )
     if len(above) < 5 or not columns:
         return False
     if words:

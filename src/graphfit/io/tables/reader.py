@@ -64,6 +64,8 @@ def _read(path: Path, options: ReadOptions) -> Table:
     del text
     layout = find_layout(grid.cells, options.header, options.all_rows)
     notes = delimited.check_widths(grid, layout)
+    if grid.dialect.encoding == "windows-1252":
+        notes.append("not UTF-8, so read as Windows-1252; --encoding names another")
     table = _from_grid(path, "text", grid.cells, layout, grid.dialect.separator, options)
     return replace(table, dialect=grid.dialect, notes=(*notes, *table.notes))
 

@@ -107,6 +107,7 @@ class Table:
         )
         if self.format == "libsvm" and LIBSVM_LABEL not in numeric + categorical:
             ignore.append(LIBSVM_LABEL)
+        options["missing"] = ()  # reading has settled which cells are
         return fit_preparation(
             self.frame, ignore=ignore, numeric=numeric, categorical=categorical, **options
         )

@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 from graphfit.io.tables import limits
 from graphfit.io.tables.table import LIBSVM_LABEL
 
-_LIBSVM_LINE = re.compile(r"[^\s;]+([ \t]+(qid|\d+):[-+.\w]+)*[ \t]*(#.*)?")
+_LIBSVM_LINE = re.compile(r"[-+.\w]+(,\d+)*([ \t]+(qid|\d+):[-+.\w]+)*[ \t]*(#.*)?")
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     """A Parquet file's columns, in their own Arrow types."""
-    with path.open("r") as file:
+    with path.open("rb") as file:
         try:
             parquet = pq.ParquetFile(file)
             metadata = parquet.metadata

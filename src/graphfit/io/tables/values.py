@@ -11,7 +11,14 @@ import pyarrow.compute as pc
 
 from graphfit.core.arrays import Floats
 from graphfit.io.tables.table import ReadOptions
-from graphfit.prepare.numerals import Mark, Marks, count_marks, has_codes, parse_numbers
+from graphfit.prepare.numerals import (
+    Mark,
+    Marks,
+    count_marks,
+    has_codes,
+    parse_numbers,
+    parse_quantity,
+)
 from graphfit.prepare.text import MISSING_WORDS, is_gap, listing, tidy_cells, usual_spellings
 
 _SAMPLE = 1000
@@ -73,6 +80,8 @@ class _Column:
         return self.texts
 
     def _as_series(self, numbers: Floats) -> pd.Series:
+        marked = [parse_quantity(text, ".") for text in self.missing]
+        numbers = np.where(np.isin(numbers, [q.value for q in marked if q]), np.nan, numbers)
         whole = (np.abs(numbers) < _LARGEST_WHOLE).all() and (numbers == np.rint(numbers)).all()
         return pd.Series(numbers.astype(np.int64) if whole else numbers, self.cells.index)
 

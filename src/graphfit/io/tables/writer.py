@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -16,13 +17,13 @@ from graphfit.core.files import PathLike, atomic_write, check_writable
 from graphfit.io.tables import delimited
 from graphfit.io.tables.reader import extension, free_name
 from graphfit.io.tables.table import Dialect, Table
-from graphfit.prepare.numerals import parse_quantity
-from graphfit.prepare.text import as_text, tidy
+from graphfit.prepare.text import as_text
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 _BINARY_EXTENSIONS = (".xlsx", ".parquet", ".npy")
 _CELLS_PER_CHUNK = 1 << 20
 _SPREADSHEET_DIGITS = 15
+_BARE_NUMBER = re.compile(r"[-+\d\s.,']+(?:[eE][-+]?\d+\s*)?")
 
 
 def check_table_output(path: PathLike) -> None:
@@ -201,19 +202,23 @@ def _write_workbook(file: BinaryIO, table: Table, filled: Columns, added: Column
         }
         workbooks.write_changed(file, table.path, table.sheet, changes)
         return
-    numeric = {_position(table, name) for name in table.frame.select_dtypes("number")}
-    numeric = numeric if table.format == "text" else set()
-    rows = (
-        [_for_sheet(_as_number(c, table) if j in numeric else c) for j, c in enumerate(row)]
-        for row in _rows(table, filled, added)
-    )
-    workbooks.write_new(file, rows)
+    rows = _rows(table, filled, added)
+    if table.format == "text":
+        rows = _with_numbers(table, filled, rows)
+    workbooks.write_new(file, ([_for_sheet(cell) for cell in row] for row in rows))
 
 
-def _as_number(cell: Any, table: Table) -> Any:
-    """The number in a cell of text, unless that would lose its unit."""
-    quantity = parse_quantity(tidy(cell), table.decimal) if isinstance(cell, str) else None
-    return quantity.value if quantity and not quantity.unit else cell
+def _with_numbers(table: Table, filled: Columns, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    """Rows of text with the numbers as they were read, except those that would lose a unit."""
+    frame = table.frame.set_axis(table.layout.rows).select_dtypes("number")
+    frame = frame.fillna({name: pd.to_numeric(filled[name]) for name in filled if name in frame})
+    positions = [_position(table, name) for name in frame]
+    numbers = frame.reindex(range(len(table.cells))).to_numpy(np.float64)
+    for row, values in zip(rows, numbers, strict=True):
+        for position, value in zip(positions, values.tolist(), strict=True):
+            if math.isfinite(value) and _BARE_NUMBER.fullmatch(str(row[position])):
+                row[position] = value
+        yield row
 
 
 def _for_sheet(cell: Any) -> Any:
