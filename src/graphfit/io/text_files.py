@@ -1,6 +1,7 @@
 """The text of a file, gzipped or not."""
 
 import gzip
+import logging
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from bs4.dammit import UnicodeDammit
 
 MAX_TEXT_BYTES = 1 << 30
+# Its warning about undecodable bytes would print above the error that they get here.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 class Text(NamedTuple):

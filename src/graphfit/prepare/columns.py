@@ -120,7 +120,10 @@ def _mostly_numbers(texts: pd.Series) -> bool:
     words = words[[not (" " in word and _is_quantity(word)) for word in words]]
     if len(numbers) < len(words):
         return len(numbers) > _FEW_VALUES >= words.nunique()
-    return words.nunique() <= max(3, _CODE_WORD_SHARE * len(texts))
+    # Codes have no fractions.
+    return numbers.str.contains(r"[.,]").mean() > 0.5 or words.nunique() <= max(
+        3, _CODE_WORD_SHARE * len(texts)
+    )
 
 
 def _is_quantity(text: str) -> bool:
@@ -231,11 +234,12 @@ def _fit_categories(
     counts = texts.value_counts().sort_index()
     if len(counts) < 2:
         return _fit_ticks(cells, counts)
-    if not declared and len(counts) == len(texts):
+    if not declared and 2 < len(counts) == len(texts):
         return unused(name, "an identifier, different in every row")
     if not declared and len(counts) > max(_FEW_VALUES, len(texts) / 2):
         return unused(name, f"an identifier or free text, with {len(counts):,} different values")
-    kept = counts.sort_values(ascending=False, kind="stable")[:MAX_CATEGORIES].sort_index()
+    kept = counts.sort_values(ascending=False, kind="stable")[:MAX_CATEGORIES]
+    kept = kept[sorted(kept.index, key=lambda text: (fold(text), text))]
     shares = (kept / len(texts)).tolist()
     description = f"{len(counts):,} categories"
     if len(kept) < len(counts):

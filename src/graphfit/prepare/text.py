@@ -62,7 +62,7 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Map each text to the commonest of those that differ from it in letter case only.
 
     >>> usual_spellings({"Red": 1, "red": 5, "Aa": 4, "aa": 5})
-    {'red': 'red', 'Red': 'red', 'aa': 'aa', 'Aa': 'Aa'}
+    {'aa': 'aa', 'Aa': 'Aa', 'red': 'red', 'Red': 'red'}
     """
     groups = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):

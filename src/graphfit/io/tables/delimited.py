@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 from graphfit.core.arrays import Integers
 from graphfit.io.tables import limits
@@ -49,27 +50,46 @@ def read_grid(text: Text, separator: str | None) -> Grid:
     newline = re.search(r"\r\n?|\n", sample)
     separator = separator or _find_separator(sample)
     dialect = Dialect(separator, text.encoding, text.bom, newline[0] if newline else "\n")
+    content = content.replace(b"\0", b"")  # pandas would end the cell there
     if separator == " ":
         content = re.sub(rb"(?m)^ +|(?<! ) +(?=\r|$)", b"", content.replace(b"\t", b" "))
     # The quotes in `a, "b, c"` only count if the space before them is passed over.
     padded = separator == " " or any(
-        re.match(' +"', cell) for row in _sample_rows(sample, separator) for cell in row
+        cell.lstrip(" ").startswith('"')
+        for row in _sample_rows(sample, separator)
+        for cell in row
+        if cell.startswith(" ")
     )
     widths = np.array(_count_cells(content, separator, padded), np.int64)
     if not widths.any():
         return Grid(pd.DataFrame(), widths, dialect)
-    cells = pd.read_csv(
-        io.BytesIO(content),
-        sep=separator,
-        header=None,
-        names=range(widths.max()),
-        dtype=TEXT,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=padded,
-    )
+    cells = _split(content, separator, padded, widths)
     _align_header(cells, widths)
     return Grid(cells, widths, dialect)
+
+
+def _split(content: bytes, separator: str, padded: bool, widths: Integers) -> pd.DataFrame:
+    if padded or np.ptp(widths):
+        return pd.read_csv(
+            io.BytesIO(content),
+            sep=separator,
+            header=None,
+            names=range(widths.max()),
+            dtype=TEXT,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=padded,
+        )
+    # Arrow is several times faster, but takes rows of one width only.
+    names = [str(position) for position in range(widths[0])]
+    cells = pyarrow.csv.read_csv(
+        io.BytesIO(content),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 26, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
+    )
+    frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+    return frame.set_axis(range(len(names)), axis=1)
 
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:

@@ -66,7 +66,8 @@ def find_layout(texts: pd.DataFrame, header: int | None, all_rows: bool) -> Layo
             repeats = _repeats(texts, data, below[names])
             skipped["repeating the header"], data = data[repeats], data[~repeats]
         end = _end_of_data(texts, data, head)
-        skipped["of totals or notes"], data = data[end:], data[:end]
+        first = int(end > 1 and _is_leading_total(texts, data[:end], head))
+        skipped["of totals or notes"], data = np.r_[data[:first], data[end:]], data[first:end]
     if not len(data):
         raise ValueError("it has no rows of data. Export the table again, or check --header.")
     header_row = None if names is None else int(below[names])
@@ -77,6 +78,8 @@ def find_layout(texts: pd.DataFrame, header: int | None, all_rows: bool) -> Layo
         for what, found in skipped.items()
         if len(found)
     ]
+    if header is None and names is not None and head.n_numbers[names] > head.n_words[names]:
+        notes.append(f"row {below[names] + 1} read as column names; --header 0 reads it as data")
     if header_row is None:
         notes.append("no header, so the columns are numbered from 1")
     return Layout(header_row, data, np.array(columns), tuple(notes))
@@ -144,7 +147,11 @@ class _Head:
         return _each(tidy, cells, object)
 
     def first_data_row(self) -> int:
-        return int(np.argmax(self.wide | (self.n_numbers > self.n_words)))
+        first = int(np.argmax(self.wide | (self.n_numbers > self.n_words)))
+        # A row with few cells is data, not a title, if it has one of its column's categories.
+        while first > 0 and self._recurs(first - 1).any():
+            first -= 1
+        return first
 
     def find_header(self) -> tuple[int | None, int]:
         """The positions in `rows` of the column names, if any, and of the first row after them."""
@@ -199,11 +206,11 @@ class _Head:
         if not self.numeric.any():
             recurs = self._recurs(row)
             return 2 * int(recurs.sum()) <= len(recurs)
-        if self.n_words[row] >= max(self.n_numbers[row], 1):
+        if self.n_words[row] and not self.n_numbers[row]:
             return True
         if self._recurs(row).any():
             return False
-        return self._are_numbered_names(row)
+        return self.n_words[row] >= max(self.n_numbers[row], 1) or self._are_numbered_names(row)
 
     def _are_numbered_names(self, row: int) -> bool:
         """Whether a row's numbers are names: 0, 1, 2, ..., years or wavelengths."""
@@ -222,16 +229,19 @@ class _Head:
         lone_whole = (values % 1 == 0) & (2 * (later % 1 == 0).sum(axis=0) < len(later))
         counts = values[0] in (0, 1) and (steps == 1).all()
         next_counts = (np.diff(later[0]) == 1).all()
-        if counts and len(values) >= 4 and not next_counts:
+        heads_index = not self.filled[row, 0] and self.filled[row + 1 :, 0].all()
+        if counts and (heads_index or (len(values) >= 4 and not next_counts)):
             return True
-        if len(later) < 5 or not (far | lone_whole).all():
+        if len(later) < 5:
             return False
+        unlike = (far | lone_whole).all()
         # A word that its column never repeats, such as "target", is a name too.
-        if (self.words[row] & self._is_repetitive()).any() or (len(values) >= 3 and far.all()):
+        if unlike and (self.words[row] & self._is_repetitive()).any():
             return True
-        if not self.filled[row, 0] and self.filled[row + 1 :, 0].all() and counts:
+        if len(values) >= 3 and far.all() and np.allclose(steps, steps[0], rtol=0.1):
             return True
-        if len(values) > 1 and (counts or far.all() or len(values) >= 4):
+        doubtful = unlike and len(values) > 1 and (counts or far.all() or len(values) >= 4)
+        if doubtful or (values.tolist() == [0, 1, 2] and not next_counts):
             raise ValueError(
                 f"row {self.rows[row] + 1} ({listing(self.texts[row])}) could be column names or "
                 f"data. Pass --header {self.rows[row] + 1} for names, or --header 0 for data."
@@ -256,6 +266,8 @@ class _Head:
 
     def is_units(self, row: int) -> bool:
         """Whether the row below the header has units, not values."""
+        if set(self.texts[row]) <= {"", "-"}:
+            return True
         units = self.words[row] & self.numeric
         if self.n_numbers[row] or not units.any() or self._recurs(row).any():
             return False
@@ -289,6 +301,12 @@ def _end_of_data(texts: pd.DataFrame, rows: Integers, head: _Head) -> int:
     return end
 
 
+def _is_leading_total(texts: pd.DataFrame, rows: Integers, head: _Head) -> bool:
+    cells = head.read(texts, rows[:1])[0]
+    labelled = any(_TOTAL.fullmatch(fold(text)) for text in cells)
+    return labelled and _is_total(texts, rows[1:], cells, head)
+
+
 def _is_total(texts: pd.DataFrame, above: Integers, cells: np.ndarray, head: _Head) -> bool:
     words = [j for j, text in enumerate(cells) if np.isnan(_value(text)) and not is_gap(text)]
     label = fold(cells[words[0]]) if words else ""
@@ -306,7 +324,7 @@ def _is_total(texts: pd.DataFrame, above: Integers, cells: np.ndarray, head: _He
         if not columns or any(np.isclose(last, rest.sum(), rtol=0.02) for last, rest in totals):
             return True
         raise ValueError(
-            f"its last row says {cells[words[0]]!r}, but is not the sum of the rows above. "
+            f"a row says {cells[words[0]]!r}, but is not the sum of the others. "
             "Delete any rows of totals and subtotals, or pass --all-rows if it is data."
         )
     if len(above) < 5 or not columns:

@@ -123,10 +123,9 @@ def _from_columns(path: Path, format: Format, cells: pd.DataFrame, options: Read
     values, _, notes = read_values(texts, None, options)
     for name, column in values.items():
         frame[name] = column
-    if options.missing:
-        numbers = pd.to_numeric(pd.Series(list(options.missing)), errors="coerce").dropna()
+    if options.missing_numbers:
         for name in frame.select_dtypes("number"):
-            frame[name] = frame[name].mask(frame[name].isin(numbers))
+            frame[name] = frame[name].mask(frame[name].isin(options.missing_numbers))
     return Table(path, format, frame, cells, layout, tuple(notes))
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from graphfit.io.tables.layout import Layout
-from graphfit.prepare.numerals import Mark
+from graphfit.prepare.numerals import Mark, parse_quantity
 from graphfit.prepare.preparation import Preparation, fit_preparation
 from graphfit.prepare.text import find_name, fold
 
@@ -41,6 +41,12 @@ class ReadOptions:
     missing: Collection[str] | None = None
     all_rows: bool = False
     match_case: bool = False
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The numbers among `missing`, so that -999 covers -999.0 too."""
+        quantities = (parse_quantity(text, ".") for text in self.missing or ())
+        return [quantity.value for quantity in quantities if quantity]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from graphfit.prepare.numerals import (
     count_marks,
     has_codes,
     parse_numbers,
-    parse_quantity,
 )
 from graphfit.prepare.text import MISSING_WORDS, is_gap, listing, tidy_cells, usual_spellings
 
@@ -31,6 +30,7 @@ class _Column:
     def __init__(self, cells: pd.Series, options: ReadOptions) -> None:
         self.cells = cells
         self.missing = MISSING_WORDS if options.missing is None else options.missing
+        self.missing_numbers = options.missing_numbers
         self.stored = np.full(len(cells), np.nan)
         self.plain: Floats | None = None
         if cells.dtype == object:
@@ -80,8 +80,7 @@ class _Column:
         return self.texts
 
     def _as_series(self, numbers: Floats) -> pd.Series:
-        marked = [parse_quantity(text, ".") for text in self.missing]
-        numbers = np.where(np.isin(numbers, [q.value for q in marked if q]), np.nan, numbers)
+        numbers = np.where(np.isin(numbers, self.missing_numbers), np.nan, numbers)
         whole = (np.abs(numbers) < _LARGEST_WHOLE).all() and (numbers == np.rint(numbers)).all()
         return pd.Series(numbers.astype(np.int64) if whole else numbers, self.cells.index)
 
@@ -107,6 +106,14 @@ def read_values(
     return values, mark, notes
 
 
+def _groups_thousands(cells: pd.Series) -> bool:
+    """Whether 8.000 stands beside 256, which no fixed number of decimals would give."""
+    texts = cells.astype("string").str.strip()
+    return bool(
+        texts.str.fullmatch(r"-?[1-9]\d?\d?").any() and texts.str.contains(r"[.,]\d\d0$").any()
+    )
+
+
 def _file_mark(columns: Mapping[str, _Column], separator: str | None) -> Mark:
     votes = Counter(column.marks.likely for column in columns.values())
     if votes["."] != votes[","]:
@@ -115,6 +122,8 @@ def _file_mark(columns: Mapping[str, _Column], separator: str | None) -> Mark:
         example = column.marks.example
         # Semicolons go with decimal commas, and other separators with decimal points.
         doubtful = "." if separator == ";" else None if separator == "," else ","
+        if example and _groups_thousands(column.cells):
+            doubtful = "." if "." in example else None if separator == "," else ","
         if doubtful and doubtful in example and not column.marks.certain:
             row = (tidy_cells(column.cells) == example).idxmax()
             raise ValueError(
