@@ -45,6 +45,11 @@ def inlined(function: _Function) -> _Function:
     return compiled
 
 
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's decorator for generating code. Callers leave out the first argument."""
+    return numba.extending.intrinsic(definition)
+
+
 class _CompileNotice(event.Listener):
     """Explains the wait, once, when a kernel is not in the cache."""
 

@@ -5,6 +5,7 @@ only if its score clears the threshold by more than the worst rounding error, an
 rounding could distort is recomputed in float64. The result does not depend on the thread count.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -118,7 +119,7 @@ def _blocks(n_points: int, depth: int, n_threads: int) -> list[tuple[int, int]]:
     n_blocks = 1 << int(np.ceil(np.log2(max(wanted, 1))))
     n_blocks = min(n_blocks, 1 << (max(1, n_points // (4 * TILE)).bit_length() - 1))
     bounds = (-(-block_bounds(n_points, n_blocks) // TILE)).tolist()
-    return list(zip(bounds, bounds[1:]))
+    return list(pairwise(bounds))
 
 
 @inlined

@@ -1,0 +1,73 @@
+"""The steps that every model shares: from the user's rows to points, and from edges to a Graph."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from graphfit.core.arrays import Floats
+from graphfit.core.certificate import Certificate
+from graphfit.core.checks import check_choice, check_fraction, check_rows, column_names
+from graphfit.core.graph import Edges, Graph
+from graphfit.core.space import Metric, Scaling, to_points
+from graphfit.core.workers import Workers
+from graphfit.prepare.merging import BANDWIDTH_RANK, DistinctPoints, distinct_points
+from graphfit.prepare.scaling import Scale, fit_scaling
+
+
+@dataclass(frozen=True, eq=False)
+class Vertices:
+    """All that a Graph holds but its edges."""
+
+    points: Floats
+    distinct: DistinctPoints
+    scaling: Scaling | None
+    metric: Metric
+    merge: float
+    columns: tuple[str, ...] | None
+
+    def join(
+        self,
+        edges: Edges,
+        model: str,
+        parameters: dict[str, Any],
+        certificate: Certificate | None = None,
+    ) -> Graph:
+        """The graph with these edges between points of the cloud, and each copy tied on."""
+        rows, representatives = self.distinct.rows, self.distinct.representatives
+        copies = np.flatnonzero(representatives != np.arange(len(representatives)))
+        joined = Edges(
+            np.concatenate([rows[edges.source], representatives[copies]]),
+            np.concatenate([rows[edges.target], copies]),
+            np.concatenate([edges.weight, np.ones(len(copies))]),
+        )
+        return Graph(
+            adjacency=joined.to_adjacency(len(representatives)),
+            representatives=representatives,
+            model=model,
+            parameters={**parameters, "merge": self.merge},
+            certificate=certificate,
+            points=self.points,
+            scaling=self.scaling,
+            metric=self.metric,
+            bandwidths=self.distinct.bandwidths,
+            columns=self.columns,
+        )
+
+
+def prepare_vertices(
+    X: Any,
+    metric: Metric,
+    scale: Scale,
+    merge: float,
+    workers: Workers,
+    n_neighbours: int = BANDWIDTH_RANK,
+) -> Vertices:
+    """Check and scale the rows, tie the copies, and find the neighbours of the rest."""
+    check_choice("metric", metric, get_args(Metric))
+    merge = check_fraction("merge", merge)
+    rows = check_rows(X)
+    scaling = fit_scaling(rows, scale, centre=metric == "euclidean")
+    points = to_points(rows, scaling, metric)
+    distinct = distinct_points(points, merge, workers, n_neighbours)
+    return Vertices(points, distinct, scaling, metric, merge, column_names(X))

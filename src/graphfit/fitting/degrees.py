@@ -1,0 +1,132 @@
+"""The constraint on the degrees, as an augmented Lagrangian.
+
+The soft graph needs ``norm(max(0, 1 - d)) <= budget``, and the hard graph has a budget of 0. A
+point pulls on its edges with ``y = stiffness * max(0, target - d)``, where
+``target = 1 + z / penalty`` holds its multiplier ``z``, and
+``stiffness = penalty / (1 + penalty * softness)``. At the optimum ``y`` is ``z``.
+"""
+
+import math
+
+import numpy as np
+
+from graphfit.core.arrays import Floats
+from graphfit.core.jit import bare_kernel
+from graphfit.core.neighbours import Cloud
+from graphfit.core.simd import aligned_zeros
+from graphfit.fitting.residuals import inner
+
+# The columns of the table that sweeps work on. A point's row is half a cache line.
+DEGREE, TARGET, STIFFNESS, PENALTY = range(4)
+ROW = 4
+
+_PENALTY_SHARE = 0.25
+_PENALTY_NEIGHBOURS = 5
+# Near twins have multipliers on the scale of their own distance.
+_MOST_PENALTY_OVER_NEAREST = 1e4
+_LEVEL_FLOOR = 0.2
+_MOST_LOG_SCALE_STEP = 0.2
+_MOST_LOG_SOFTNESS_STEP = 1.0
+
+
+class DegreeConstraint:
+    """The degrees, their multipliers and the softness."""
+
+    def __init__(self, cloud: Cloud, alpha: float) -> None:
+        distances = cloud.squared_distances
+        # Penalties follow the local scale, so that dense and sparse regions converge alike.
+        self._scales = _PENALTY_SHARE * np.minimum(
+            distances[:, :_PENALTY_NEIGHBOURS].mean(axis=1),
+            _MOST_PENALTY_OVER_NEAREST * distances[:, 0],
+        )
+        self.budget = math.sqrt(alpha * len(distances))
+        self._typical_scale = float(np.median(self._scales))
+        self._softness = 1 / self._typical_scale if alpha else 0.0
+        self.table = aligned_zeros((len(distances), ROW), np.float64)
+        self.table[:, TARGET], self.table[:, PENALTY] = 1.0, self._scales
+        self.previous_degrees = np.zeros(len(distances))
+        self._set_stiffness()
+
+    @property
+    def degrees(self) -> Floats:
+        """A view of the weighted degrees."""
+        return self.table[:, DEGREE]
+
+    def pulls(self) -> Floats:
+        """The best present estimate of the multipliers."""
+        return self.table[:, STIFFNESS] * np.maximum(self.table[:, TARGET] - self.degrees, 0)
+
+    def levels(self, pulls: Floats) -> Floats:
+        """Each point's own scale for reduced costs: its multiplier, or a floor where that is 0."""
+        return pulls + _LEVEL_FLOOR * max(self.curvature(pulls), 1e-30) * self._scales
+
+    def curvature(self, pulls: Floats) -> float:
+        """The typical multiplier over the local scale. It is small for data of few dimensions."""
+        return float(np.minimum(pulls / self._scales, 1).mean())
+
+    def violation(self, pulls: Floats) -> float:
+        """How far any degree is from where its multiplier wants it."""
+        return float(np.abs(pulls / self.table[:, PENALTY] + 1 - self.table[:, TARGET]).max())
+
+    def dual_value(self, multipliers: Floats) -> float:
+        """The least that ``multipliers @ d`` can be for feasible degrees."""
+        return float(multipliers.sum()) - self.budget * math.sqrt(inner(multipliers, multipliers))
+
+    def stiffen(self, factor: float) -> None:
+        """Multiply the penalties, keeping the multipliers."""
+        self.table[:, PENALTY] *= factor
+        self.table[:, TARGET] = 1 + (self.table[:, TARGET] - 1) / factor
+        self._set_stiffness()
+
+    def rebalance(self, squared_residual: float) -> float:
+        """Find the best common factor for the weights, and the softness that meets the budget.
+
+        Sweeps change the overall size of the weights slowly, and a softness that is steered by
+        the degrees alone then overshoots. The caller applies the factor to weights and residuals.
+        """
+        factor, self._softness = _balance(self.table, self._softness, self.budget, squared_residual)
+        self.table[:, DEGREE] *= factor
+        self.previous_degrees *= factor
+        self._set_stiffness()
+        return factor
+
+    def _set_stiffness(self) -> None:
+        penalties = self.table[:, PENALTY]
+        self.table[:, STIFFNESS] = penalties / (1 + penalties * self._softness)
+
+
+@bare_kernel
+def _balance(
+    table: Floats, softness: float, budget: float, squared_residual: float
+) -> tuple[float, float]:
+    """Newton's method, in logarithms, on ``y @ d = 2 |R|²`` and ``softness |y| = budget``."""
+    factor = 1.0
+    for _ in range(3):
+        yy = yd = sdd = syd = syy = 0.0
+        for i in range(len(table)):
+            stiffness = table[i, PENALTY] / (1 + table[i, PENALTY] * softness)
+            degree = table[i, DEGREE]
+            pull = stiffness * max(table[i, TARGET] - factor * degree, 0.0)
+            yy, yd = yy + pull * pull, yd + pull * degree
+            sdd += (pull > 0) * stiffness * degree * degree
+            syd, syy = syd + stiffness * pull * degree, syy + stiffness * pull * pull
+        if not (yd > 0 and yy > 0 and squared_residual > 0):
+            break
+        ray, ray_by_factor = np.log(yd / (2 * factor * squared_residual)), -factor * sdd / yd - 1
+        scale_step, softness_step = -ray / ray_by_factor, 0.0
+        if budget:
+            spent, spent_by_factor = np.log(softness * np.sqrt(yy) / budget), -factor * syd / yy
+            ray_by_softness, spent_by_softness = -softness * syd / yd, 1 - softness * syy / yy
+            determinant = ray_by_factor * spent_by_softness - ray_by_softness * spent_by_factor
+            if not determinant < 0:
+                break
+            scale_step = (ray_by_softness * spent - spent_by_softness * ray) / determinant
+            softness_step = (spent_by_factor * ray - ray_by_factor * spent) / determinant
+        size = max(
+            abs(scale_step) / _MOST_LOG_SCALE_STEP, abs(softness_step) / _MOST_LOG_SOFTNESS_STEP
+        )
+        factor *= np.exp(scale_step / max(size, 1.0))
+        softness *= np.exp(softness_step / max(size, 1.0))
+        if size < 0.02:
+            break
+    return factor, softness

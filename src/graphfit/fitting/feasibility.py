@@ -1,0 +1,61 @@
+"""Making weights meet the constraint on the degrees."""
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers
+from graphfit.core.graph import Edges
+from graphfit.core.jit import bare_kernel
+
+# Degrees end this far on the safe side, so that they stay feasible however they are summed.
+_MARGIN = 1 + 1e-13
+_LEAST_DEGREE = 1e-9
+
+
+def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
+    """Raise or lower positive weights until ``norm(max(0, 1 - d)) <= budget``.
+
+    Points left without an edge are joined to their `nearest`, if the budget cannot pay for them.
+    A pair may then be listed twice, and its weights add up.
+    """
+    degrees = _degrees(edges, len(nearest))
+    bare = np.flatnonzero(degrees < _LEAST_DEGREE)
+    if len(bare) and len(bare) > budget**2 * (1 - 1e-6):
+        joins = bare.astype(np.int32), nearest[bare], np.ones(len(bare))
+        edges = Edges(*map(np.concatenate, zip(edges, joins, strict=True)))
+        degrees = _degrees(edges, len(nearest))
+    source, target, weights = edges
+    if budget:
+        return Edges(source, target, weights * (_MARGIN * common_factor(degrees, budget)))
+    least = np.minimum(np.minimum(degrees[source], degrees[target]), 1)
+    return Edges(source, target, weights * (_MARGIN / least))
+
+
+def _degrees(edges: Edges, n_points: int) -> Floats:
+    source, target, weights = edges
+    return np.bincount(source, weights, n_points) + np.bincount(target, weights, n_points)
+
+
+@bare_kernel
+def common_factor(degrees: Floats, budget: float) -> float:
+    """The multiple of the degrees that just meets the budget, or infinity if none does.
+
+    The shortfall is convex and falling in the factor, so Newton's method cannot overshoot from
+    below, and from above it lands below.
+    """
+    factor = 1.0
+    for _ in range(200):
+        squared = slope = 0.0
+        for degree in degrees:
+            short = max(1 - factor * degree, 0.0)
+            squared, slope = squared + short * short, slope + short * degree
+        shortfall = np.sqrt(squared)
+        if slope <= 0:
+            if shortfall > budget:
+                break
+            factor /= 2
+            continue
+        step = (shortfall - budget) * shortfall / slope
+        if abs(step) <= 1e-9 * factor:
+            return factor + step
+        factor = max(factor + step, 0.0)
+    return np.inf
