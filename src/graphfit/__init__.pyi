@@ -1,8 +1,11 @@
 from .core.certificate import Certificate as Certificate
 from .core.graph import Graph as Graph
 from .core.graph import load_graph as load_graph
+from .core.laplacians import cut_weight as cut_weight
+from .core.laplacians import energy as energy
 from .core.laplacians import incidence as incidence
 from .core.laplacians import laplacian as laplacian
+from .core.laplacians import null_space as null_space
 from .fitting.baselines import epsilon_graph as epsilon_graph
 from .fitting.baselines import knn_graph as knn_graph
 from .fitting.models import fit_graph as fit_graph
@@ -12,6 +15,8 @@ from .learn import GraphClassifier as GraphClassifier
 from .learn import GraphClustering as GraphClustering
 from .learn import GraphEmbedding as GraphEmbedding
 from .learn import GraphRegressor as GraphRegressor
+from .partitioning import Communities as Communities
+from .partitioning import Partition as Partition
 from .partitioning import communities as communities
 from .partitioning import fiedler as fiedler
 from .partitioning import nested_dissection as nested_dissection

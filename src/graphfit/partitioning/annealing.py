@@ -1,0 +1,133 @@
+"""Simulated annealing of the boundary between parts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.core.jit import bare_kernel, inlined
+from graphfit.partitioning.moves import Layout, below, lay_out, move, next_random
+from graphfit.partitioning.network import Capacity, Network
+
+_EXPONENTIAL_QUANTILES = -np.log((np.arange(4096) + 0.5) / 4096)
+# A call of the kernel does about this many steps at most, so that Ctrl-C does not have to wait.
+_STEPS_PER_CALL = 20_000_000
+# The last temperature, and the first and last price of one vertex too many, in typical edges.
+_COLD = 0.45
+_FIRST_PRICE = 0.15
+_LAST_PRICE = 1.0
+# An overload that lasts builds up a pressure, which is the part's Lagrange multiplier.
+_PRESSURE_RATE = 0.15
+
+
+class Schedule(NamedTuple):
+    """The first temperature, in typical boundary edges, and the rough number of steps."""
+
+    heat: float
+    work: int
+
+
+def anneal(
+    network: Network,
+    labels: Integers,
+    capacity: Capacity,
+    schedule: Schedule,
+    seed: int,
+    final: bool,
+) -> Integers:
+    """Move boundary vertices at random while cooling. No part is emptied.
+
+    A part may go over its limit, at a price, which lets full parts trade vertices. A `final`
+    run ends colder and with a higher price, and so is nearly always within the limit.
+    """
+    layout = lay_out(network, labels, capacity.n_parts)
+    queued = layout.n_contacts > 0
+    boundary = np.flatnonzero(queued)
+    if not len(boundary):
+        return layout.labels
+    edge_unit = _edge_unit(network, layout, boundary)
+    vertex_unit = max(network.vertex_weights[boundary].mean(), 1e-9 * capacity.limit)
+    firmness = 4 if final else 1
+    temperatures = (edge_unit * schedule.heat, edge_unit * _COLD / firmness)
+    price_unit = edge_unit / vertex_unit**2
+    prices = (price_unit * _FIRST_PRICE, price_unit * _LAST_PRICE * firmness)
+    state = (network, layout, capacity.limit, np.zeros(capacity.n_parts), temperatures, prices)
+    queue, n_queued = np.resize(boundary.astype(np.int32), network.n_vertices), len(boundary)
+    work = max(schedule.work, 8 * n_queued)
+    for start in range(0, work, _STEPS_PER_CALL):
+        span = (start, min(start + _STEPS_PER_CALL, work), work)
+        n_queued = _sweep(*state, span, seed + start, queue, n_queued, queued)
+    return layout.labels
+
+
+@bare_kernel
+def _edge_unit(network: Network, layout: Layout, boundary: Integers) -> float:
+    """The mean weight of a cut edge."""
+    total, count = 0.0, 0
+    for v in boundary:
+        for entry in range(network.indptr[v], network.indptr[v + 1]):
+            if layout.labels[network.indices[entry]] != layout.labels[v]:
+                total += network.edge_weights[entry]
+                count += 1
+    return total / count
+
+
+@inlined
+def _surcharge(excess: float, weight: float) -> float:
+    """How much the squared overload of a part grows when it gains `weight`."""
+    before, after = max(excess, 0.0), max(excess + weight, 0.0)
+    return after * after - before * before
+
+
+@bare_kernel
+def _sweep(
+    network: Network,
+    layout: Layout,
+    limit: float,
+    pressures: Floats,
+    temperatures: tuple[float, float],
+    prices: tuple[float, float],
+    span: tuple[int, int, int],
+    state: int,
+    queue: Integers,
+    n_queued: int,
+    queued: Booleans,
+) -> int:
+    """Sweep `queue`, which holds the whole boundary, over a span of the schedule."""
+    indptr, indices, _, vertex_weights = network
+    labels, loads, sizes, inner_weights, n_contacts, contact_parts, contact_weights = layout
+    (hot, cold), (first_price, last_price) = temperatures, prices
+    step, stop, total = span
+    while step < stop and n_queued:
+        progress = step / total
+        temperature = hot + (cold - hot) * progress if step + 3 * n_queued < total else 0.0
+        price = first_price * (last_price / first_price) ** progress
+        step += n_queued + len(loads) + 8
+        for part in range(len(loads)):
+            change = _PRESSURE_RATE * price * (loads[part] - limit)
+            pressures[part] = max(0.0, pressures[part] + change)
+        i, give = 0, 1 / price
+        while i < n_queued:
+            v = queue[i]
+            if n_contacts[v] == 0:
+                n_queued -= 1
+                queue[i], queued[v] = queue[n_queued], False
+                continue
+            i += 1
+            state = next_random(state)
+            slot = indptr[v] + below(state, n_contacts[v])
+            source, target, weight = labels[v], contact_parts[slot], vertex_weights[v]
+            relief = _surcharge(loads[source] - weight - limit + give * pressures[source], weight)
+            burden = _surcharge(loads[target] - limit + give * pressures[target], weight)
+            loss = inner_weights[v] - contact_weights[slot] + price * (burden - relief)
+            allowance = temperature * _EXPONENTIAL_QUANTILES[(state >> 20) & 4095]
+            if loss > allowance or sizes[source] == 1:
+                continue
+            move(network, layout, v, target)
+            for entry in range(indptr[v], indptr[v + 1]):
+                u = indices[entry]
+                step += 2 + (n_contacts[u] + n_contacts[v]) // 4
+                if not queued[u]:
+                    queue[n_queued], queued[u] = u, True
+                    n_queued += 1
+    return n_queued
