@@ -11,7 +11,7 @@ import numpy as np
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
 from graphfit.io.listed_edges import ListedEdges
-from graphfit.io.vertex_files import delimited_lines, unescape_formula, vertex_names
+from graphfit.io.name_cells import delimited_lines, unescape_formula
 
 _SOURCE_HEADING = re.compile(r"(source|src|from|start|origin|sender)(node|vertex)?(id|name)?")
 _TARGET_HEADING = re.compile(
@@ -258,7 +258,7 @@ def _as_number(cell: str) -> float:
 
 def format_edge_list(graph: Graph, separator: str) -> Iterator[str]:
     """The lines of the file. An isolated vertex is kept as a self-loop of weight 0."""
-    names = vertex_names(graph, first=0)
+    names = graph.names or range(graph.n_vertices)
     alone = np.flatnonzero(graph.degrees == 0).tolist()
     rows = [*zip(*(column.tolist() for column in graph.edges), strict=True)]
     rows += [(vertex, vertex, 0) for vertex in alone]

@@ -1,8 +1,6 @@
 """Reading and writing graphs, in the format that a file's extension names."""
 
 import gzip
-import io
-import zlib
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -17,8 +15,8 @@ from graphfit.io.gml_format import format_gml, parse_gml
 from graphfit.io.listed_edges import ListedEdges
 from graphfit.io.matrix_market import format_matrix_market, parse_matrix_market
 from graphfit.io.metis_format import format_metis, parse_metis
+from graphfit.io.text_files import read_text
 
-MAX_TEXT_BYTES = 1 << 30
 _METIS = (".graph", ".metis", ".mgraph")
 EDGE_LIST_SEPARATORS = {".csv": ",", ".tsv": "\t"} | dict.fromkeys(
     (".edges", ".edgelist", ".el", ".txt"), " "
@@ -60,7 +58,8 @@ def read_graph(path: PathLike, *, header: bool | None = None, weight: bool | str
         graph = load_graph(path)
         return graph if weight else _unweighted(graph)
     try:
-        edges = _parse(_read_text(path), extension, header, weight)
+        text = read_text(Path(path)).content.replace("\r\n", "\n").replace("\r", "\n")
+        edges = _parse(text, extension, header, weight)
         return edges.to_graph() if weight else _unweighted(edges.to_graph())
     except ValueError as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
@@ -129,23 +128,6 @@ def _known_extension(path: PathLike) -> str:
             "all but .npz may be followed by .gz."
         )
     return extension
-
-
-def _read_text(path: PathLike) -> str:
-    try:
-        with gzip.open(path) if _is_gzipped(path) else Path(path).open("rb") as file:
-            content = file.read(MAX_TEXT_BYTES + 1)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"it is not a whole gzip file ({error}). Copy it again.") from error
-    if len(content) > MAX_TEXT_BYTES:
-        raise ValueError(
-            f"it holds over {MAX_TEXT_BYTES >> 30} GiB of text, the limit. Load it as a SciPy "
-            "sparse matrix and call the library."
-        )
-    try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _parse(text: str, extension: str, header: bool | None, weight: bool | str) -> ListedEdges:

@@ -1,18 +1,11 @@
-"""Text files that name vertices."""
+"""Rows of text that hold vertices' names, which stay text in a spreadsheet."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from graphfit.core.graph import Graph
-
 # A spreadsheet would run these as formulas. A leading apostrophe keeps them text.
 _FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@]")
 _NEEDS_QUOTES = re.compile(r'["\t\n\r;,|]|\A[#%]|\}\Z')
-
-
-def vertex_names(graph: Graph, first: int) -> Sequence[str] | range:
-    """The vertices' names, or their numbers counting from `first`."""
-    return graph.names or range(first, first + graph.n_vertices)
 
 
 def unescape_formula(cell: str) -> str:
