@@ -99,7 +99,7 @@ def _as_array(X: Any) -> np.ndarray:
             )
         return X.toarray()
     if np.ma.isMaskedArray(X):
-        return X.astype(np.float64).filled(np.nan)
+        return np.ma.filled(X.astype(np.float64), np.nan)
     try:
         return np.asarray(X)
     except ValueError as error:

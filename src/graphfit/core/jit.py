@@ -11,11 +11,9 @@ from numba.core import event
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "no_cfunc_wrapper": True,
-}
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    options |= {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def _cached(compiled: Any) -> Any:
@@ -30,19 +28,17 @@ def kernel(function: _Function) -> _Function:
     Kernels run on plain Python threads. Numba's own thread pools can abort the process after a
     fork, or when two threads use them at once.
     """
-    return _cached(numba.njit(nogil=True, **_OPTIONS)(function))
+    return _cached(_compile(function, nogil=True))
 
 
 def bare_kernel(function: _Function) -> _Function:
     """A `kernel` that allocates nothing, and so counts no references to shared arrays."""
-    return _cached(numba.njit(nogil=True, _nrt=False, **_OPTIONS)(function))
+    return _cached(_compile(function, nogil=True, _nrt=False))
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a helper that allocates nothing into the kernels that call it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    compiled: Any = numba.njit(**options, **_OPTIONS)(function)
-    return compiled
+    return _compile(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:

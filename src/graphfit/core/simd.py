@@ -18,6 +18,7 @@ from graphfit.core.jit import intrinsic
 
 SINGLE_LANES = 16
 DOUBLE_LANES = 4
+REGISTER_BYTES = 32
 _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
@@ -31,10 +32,10 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
 
 
 class _Vector(types.Type):
-    def __init__(self, element: Any) -> None:
+    def __init__(self, element: Any, lanes: int | None = None) -> None:
         self.element = element
-        self.lanes = SINGLE_LANES if element == types.float32 else DOUBLE_LANES
-        super().__init__(name=f"Vector({element})")
+        self.lanes = lanes or (SINGLE_LANES if element == types.float32 else DOUBLE_LANES)
+        super().__init__(name=f"Vector({element}, {self.lanes})")
 
 
 @register_model(_Vector)
@@ -67,6 +68,23 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_register(typing: Any, array: Any, offset: Any) -> Any:
+    """The `REGISTER_BYTES` that start at `offset`, as a vector of either precision."""
+    vector = _Vector(array.dtype, 8 * REGISTER_BYTES // array.dtype.bitwidth)
+    return vector(array, offset), _reader(vector)
+
+
+@intrinsic
+def register_lanes(typing: Any, array: Any) -> Any:
+    """How many elements `load_register` reads, as a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant(types.intp, 8 * REGISTER_BYTES // array.dtype.bitwidth)
+
+    return types.intp(array), generate
+
+
+@intrinsic
 def peek(typing: Any, array: Any, offset: Any) -> Any:
     """The one element at `offset`, without the cost of wrapping negative indices."""
     return array.dtype(array, offset), _reader(array.dtype)
@@ -82,7 +100,7 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
         builder.store(written, builder.bitcast(address, written.type.as_pointer()), align=1)
         return context.get_dummy_value()
 
-    stored = _Vector(array.dtype) if isinstance(value, _Vector) else array.dtype
+    stored = _Vector(array.dtype, value.lanes) if isinstance(value, _Vector) else array.dtype
     return types.void(array, offset, stored), generate
 
 
@@ -91,17 +109,30 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, picks)
 
 
+def _broadcast(context: Any, builder: Any, vector: _Vector, value: Any) -> Any:
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(blank, value, _INT32(0)), [0] * vector.lanes)
+
+
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """A vector with `value` in every lane."""
-    vector = _Vector(value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        first = builder.insert_element(blank, arguments[0], _INT32(0))
-        return _shuffle(builder, first, [0] * vector.lanes)
+        return _broadcast(context, builder, signature.return_type, arguments[0])
 
-    return vector(value), generate
+    return _Vector(value)(value), generate
+
+
+@intrinsic
+def scaled(typing: Any, vector: Any, factor: Any) -> Any:
+    """Every lane times `factor`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        factors = _broadcast(context, builder, vector, arguments[1])
+        return builder.fmul(arguments[0], factors, flags=("contract",))
+
+    return vector(vector, vector.element), generate
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
@@ -176,4 +207,3 @@ def _define(operation: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")

@@ -7,18 +7,17 @@ point pulls on its edges with ``y = stiffness * max(0, target - d)``, where
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from graphfit.core.arrays import Floats
-from graphfit.core.jit import bare_kernel
+from graphfit.core.jit import bare_kernel, inlined
 from graphfit.core.neighbours import Cloud
-from graphfit.core.simd import aligned_zeros
+from graphfit.core.simd import aligned_zeros, maximum, peek, store
 from graphfit.fitting.residuals import inner
 
-# The columns of the table that sweeps work on. A point's row is half a cache line.
-DEGREE, TARGET, STIFFNESS, PENALTY = range(4)
-ROW = 4
+SHORTFALL, STIFFNESS = range(2)
 
 _PENALTY_SHARE = 0.25
 _PENALTY_NEIGHBOURS = 5
@@ -29,32 +28,41 @@ _MOST_LOG_SCALE_STEP = 0.2
 _MOST_LOG_SOFTNESS_STEP = 1.0
 
 
+class Springs(NamedTuple):
+    """The state of the constraint that sweeps work on."""
+
+    table: Floats  # (n_points, 2): the SHORTFALL, target - d, and the STIFFNESS
+    targets: Floats
+    penalties: Floats
+    previous: Floats  # the shortfalls before the last step of momentum
+
+
 class DegreeConstraint:
     """The degrees, their multipliers and the softness."""
 
     def __init__(self, cloud: Cloud, alpha: float) -> None:
-        distances = cloud.squared_distances
+        distances, n_points = cloud.squared_distances, len(cloud.points)
         # Penalties follow the local scale, so that dense and sparse regions converge alike.
         self._scales = _PENALTY_SHARE * np.minimum(
             distances[:, :_PENALTY_NEIGHBOURS].mean(axis=1),
             _MOST_PENALTY_OVER_NEAREST * distances[:, 0],
         )
-        self.budget = math.sqrt(alpha * len(distances))
-        self._typical_scale = float(np.median(self._scales))
-        self._softness = 1 / self._typical_scale if alpha else 0.0
-        self.table = aligned_zeros((len(distances), ROW), np.float64)
-        self.table[:, TARGET], self.table[:, PENALTY] = 1.0, self._scales
-        self.previous_degrees = np.zeros(len(distances))
+        self.budget = math.sqrt(alpha * n_points)
+        self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
+        table = aligned_zeros((n_points, 2), np.float64)
+        table[:, SHORTFALL] = 1
+        self.springs = Springs(table, np.ones(n_points), self._scales.copy(), np.ones(n_points))
         self._set_stiffness()
 
     @property
     def degrees(self) -> Floats:
-        """A view of the weighted degrees."""
-        return self.table[:, DEGREE]
+        """The weighted degrees."""
+        return self.springs.targets - self.springs.table[:, SHORTFALL]
 
     def pulls(self) -> Floats:
         """The best present estimate of the multipliers."""
-        return self.table[:, STIFFNESS] * np.maximum(self.table[:, TARGET] - self.degrees, 0)
+        table = self.springs.table
+        return table[:, STIFFNESS] * np.maximum(table[:, SHORTFALL], 0)
 
     def levels(self, pulls: Floats) -> Floats:
         """Each point's own scale for reduced costs: its multiplier, or a floor where that is 0."""
@@ -66,16 +74,19 @@ class DegreeConstraint:
 
     def violation(self, pulls: Floats) -> float:
         """How far any degree is from where its multiplier wants it."""
-        return float(np.abs(pulls / self.table[:, PENALTY] + 1 - self.table[:, TARGET]).max())
+        return float(np.abs(pulls / self.springs.penalties + 1 - self.springs.targets).max())
 
     def dual_value(self, multipliers: Floats) -> float:
         """The least that ``multipliers @ d`` can be for feasible degrees."""
         return float(multipliers.sum()) - self.budget * math.sqrt(inner(multipliers, multipliers))
 
-    def stiffen(self, factor: float) -> None:
+    def stiffen(self, factors: float | Floats) -> None:
         """Multiply the penalties, keeping the multipliers."""
-        self.table[:, PENALTY] *= factor
-        self.table[:, TARGET] = 1 + (self.table[:, TARGET] - 1) / factor
+        table, targets, penalties, previous = self.springs
+        penalties *= factors
+        shift = (targets - 1) * (1 / factors - 1)
+        for values in (targets, table[:, SHORTFALL], previous):
+            values += shift
         self._set_stiffness()
 
     def rebalance(self, squared_residual: float) -> float:
@@ -84,29 +95,46 @@ class DegreeConstraint:
         Sweeps change the overall size of the weights slowly, and a softness that is steered by
         the degrees alone then overshoots. The caller applies the factor to weights and residuals.
         """
-        factor, self._softness = _balance(self.table, self._softness, self.budget, squared_residual)
-        self.table[:, DEGREE] *= factor
-        self.previous_degrees *= factor
+        table, targets, _, previous = self.springs
+        factor, self._softness = _balance(
+            self.springs, self._softness, self.budget, squared_residual
+        )
+        for shortfalls in (table[:, SHORTFALL], previous):
+            shortfalls += (1 - factor) * (targets - shortfalls)
         self._set_stiffness()
         return factor
 
     def _set_stiffness(self) -> None:
-        penalties = self.table[:, PENALTY]
-        self.table[:, STIFFNESS] = penalties / (1 + penalties * self._softness)
+        penalties = self.springs.penalties
+        self.springs.table[:, STIFFNESS] = penalties / (1 + penalties * self._softness)
+
+
+@inlined
+def move_multipliers(springs: Springs, first: int, last: int, share: float) -> None:
+    """Move the multipliers of a range of points a `share` of the way to their pulls."""
+    table, targets, penalties, previous = springs
+    for i in range(first, last):
+        shortfall = peek(table, 2 * i + SHORTFALL)
+        pull = peek(table, 2 * i + STIFFNESS) * maximum(shortfall, 0.0)
+        shift = share * (1 + pull / peek(penalties, i) - peek(targets, i))
+        store(targets, i, peek(targets, i) + shift)
+        store(table, 2 * i + SHORTFALL, shortfall + shift)
+        store(previous, i, peek(previous, i) + shift)
 
 
 @bare_kernel
 def _balance(
-    table: Floats, softness: float, budget: float, squared_residual: float
+    springs: Springs, softness: float, budget: float, squared_residual: float
 ) -> tuple[float, float]:
     """Newton's method, in logarithms, on ``y @ d = 2 |R|²`` and ``softness |y| = budget``."""
+    table, targets, penalties, _ = springs
     factor = 1.0
-    for _ in range(3):
+    for _step in range(3):
         yy = yd = sdd = syd = syy = 0.0
         for i in range(len(table)):
-            stiffness = table[i, PENALTY] / (1 + table[i, PENALTY] * softness)
-            degree = table[i, DEGREE]
-            pull = stiffness * max(table[i, TARGET] - factor * degree, 0.0)
+            stiffness = penalties[i] / (1 + penalties[i] * softness)
+            degree = targets[i] - table[i, SHORTFALL]
+            pull = stiffness * max(targets[i] - factor * degree, 0.0)
             yy, yd = yy + pull * pull, yd + pull * degree
             sdd += (pull > 0) * stiffness * degree * degree
             syd, syy = syd + stiffness * pull * degree, syy + stiffness * pull * pull

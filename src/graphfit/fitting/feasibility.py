@@ -20,8 +20,11 @@ def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
     degrees = _degrees(edges, len(nearest))
     bare = np.flatnonzero(degrees < _LEAST_DEGREE)
     if len(bare) and len(bare) > budget**2 * (1 - 1e-6):
-        joins = bare.astype(np.int32), nearest[bare], np.ones(len(bare))
-        edges = Edges(*map(np.concatenate, zip(edges, joins, strict=True)))
+        edges = Edges(
+            np.append(edges.source, bare.astype(np.int32)),
+            np.append(edges.target, nearest[bare]),
+            np.append(edges.weight, np.ones(len(bare))),
+        )
         degrees = _degrees(edges, len(nearest))
     source, target, weights = edges
     if budget:
@@ -32,7 +35,10 @@ def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
 
 def _degrees(edges: Edges, n_points: int) -> Floats:
     source, target, weights = edges
-    return np.bincount(source, weights, n_points) + np.bincount(target, weights, n_points)
+    degrees = np.zeros(n_points)
+    for ends in (source, target):
+        degrees += np.bincount(ends, weights, n_points)
+    return degrees
 
 
 @bare_kernel

@@ -9,42 +9,32 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
-from graphfit.core.jit import bare_kernel
-from graphfit.core.simd import SINGLE_LANES, aligned_zeros, load, peek, splat, store, total
+from graphfit.core.jit import bare_kernel, inlined
+from graphfit.core.simd import SINGLE_LANES, aligned_zeros, load, peek, scaled, splat, store, total
 from graphfit.core.workers import Workers
-from graphfit.fitting.candidates import Incidence
+from graphfit.fitting.candidates import Incidence, Pairs
 
-_LEAST_COLUMNS = 48
 _MOST_BYTES = 2 << 30
-# Matrices are float32, in which smaller squared lengths would lose their digits.
-_LEAST_LENGTH = 1e-24
 
 
 class Grams(NamedTuple):
-    """Exact products at some weights, and their small float32 changes since."""
+    """The matrices, and how far sweeps have moved each slot."""
 
-    base: Floats  # for each candidate, (r_i - r_j) @ (x_i - x_j)
-    slots: Integers  # (n_candidates, 2): its place in `changes` at either end
+    slots: Integers  # (n_candidates, 2): a candidate's place in `changes` at either end
     rows: Integers  # (n_candidates, 2): where its row begins in `entries`
     starts: Integers  # each point's first slot; points hold whole vectors of slots
     entries: Singles
     changes: Singles
     previous: Singles  # `changes` before the last step of momentum
 
-    def products(self) -> Floats:
-        """The present ``(r_i - r_j) @ (x_i - x_j)`` of each candidate."""
-        return self.base + self.changes[self.slots[:, 0]] + self.changes[self.slots[:, 1]]
+    def product_changes(self, pairs: Pairs, workers: Workers) -> Floats:
+        """How far each candidate's ``(r_i - r_j) @ (x_i - x_j)`` has moved."""
+        return np.add(*self.changes[self.slots.T], dtype=np.float64)
 
 
-def may_use_grams(n_columns: int, lengths: Floats) -> bool:
-    """Whether the columns are many enough to be worth avoiding."""
-    return n_columns >= _LEAST_COLUMNS and bool(lengths.min() > _LEAST_LENGTH)
-
-
-def build_grams(
-    points: Floats, incidence: Incidence, base: Floats, workers: Workers
-) -> Grams | None:
+def build_grams(points: Floats, pairs: Pairs, workers: Workers) -> Grams | None:
     """The matrices of `padded` points, or None where hubs make them dearer than the columns."""
+    incidence = Incidence.of(pairs, np.ones(len(pairs.source), bool), len(points))
     counts = np.diff(incidence.starts)
     widths = -(-counts // SINGLE_LANES) * SINGLE_LANES
     starts, corners = (np.append(0, np.cumsum(sizes)) for sizes in (widths, counts * widths))
@@ -52,8 +42,8 @@ def build_grams(
         return None
     entries = aligned_zeros((corners[-1],), np.float32)
     changes, previous = aligned_zeros((2, starts[-1]), np.float32)
-    slots, rows = np.empty((2, len(base), 2), np.int32)
-    grams = Grams(base, slots, rows, starts, entries, changes, previous)
+    slots, rows = np.empty((2, len(pairs.source), 2), np.int32)
+    grams = Grams(slots, rows, starts, entries, changes, previous)
     depth = -(-points.shape[1] // SINGLE_LANES) * SINGLE_LANES
 
     def fill(first: int, last: int) -> None:
@@ -62,6 +52,22 @@ def build_grams(
 
     workers.split(fill, len(points), int(corners[-1]) * depth // 4)
     return grams
+
+
+@inlined
+def slot_product(grams: Grams, e: int) -> float:
+    """How far the product of candidate `e` has moved."""
+    first, second = peek(grams.slots, 2 * e), peek(grams.slots, 2 * e + 1)
+    return peek(grams.changes, first) + peek(grams.changes, second)
+
+
+@inlined
+def move_slots(grams: Grams, i: int, row: int, step: float) -> None:
+    """Follow a `step` in the weight of one of the candidates of point `i`."""
+    start = peek(grams.starts, i)
+    for k in range(0, peek(grams.starts, i + 1) - start, SINGLE_LANES):
+        move = scaled(load(grams.entries, row + k), step)
+        store(grams.changes, start + k, load(grams.changes, start + k) + move)
 
 
 @bare_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphfit.core.arrays import Floats
+from graphfit.core.arrays import Floats, Reals
 from graphfit.core.jit import bare_kernel
 from graphfit.core.pairs.layout import difference_product
 from graphfit.core.simd import DOUBLE_LANES, aligned_zeros, load, peek, splat, store
@@ -25,7 +25,7 @@ def compute_residuals(
     return residuals
 
 
-def pair_products(first: Floats, second: Floats, pairs: Pairs, workers: Workers) -> Floats:
+def pair_products(first: Reals, second: Reals, pairs: Pairs, workers: Workers) -> Floats:
     """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair."""
     products = np.empty(len(pairs.source))
     work = len(products) * (first.shape[1] + 4)
@@ -49,7 +49,7 @@ def _sum_pulls(
 
 @bare_kernel
 def _multiply_pairs(
-    start: int, stop: int, first: Floats, second: Floats, pairs: Pairs, products: Floats
+    start: int, stop: int, first: Reals, second: Reals, pairs: Pairs, products: Floats
 ) -> None:
     for e in range(start, stop):
         i, j = peek(pairs.source, e), peek(pairs.target, e)

@@ -9,28 +9,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfit.core.arrays import Floats, Integers
-from graphfit.core.jit import bare_kernel
+from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.core.jit import bare_kernel, inlined
 from graphfit.core.pairs.layout import block_bounds
 from graphfit.core.simd import peek, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Candidates
+from graphfit.fitting.degrees import SHORTFALL, STIFFNESS
 
 _MOST_BLOCKS = 64
-# An edge of weight zero is swept only while its cost is within this share of its ends' level.
-_NEARLY_TIGHT = 0.05
+# A task's edges are dealt out from this many runs. Successive edges then share no point, and the
+# processor overlaps them.
+_STREAMS = 16
+_STIFF = 2.0
 
 
 class Schedule(NamedTuple):
-    """Blocks, tasks, and a copy of the swept candidates in task order."""
+    """The blocks, and a copy of the swept candidates in the order of their tasks."""
 
     bounds: Integers  # of the blocks, in points
     blocks: Integers  # the block of each point
-    tasks: Integers  # (n_tasks, 2): pairs of blocks, by phase
     runs: Integers  # (n_blocks, n_blocks + 2): task (a, b) is runs[a, b]:runs[a, b + 1]
     candidate_bounds: Integers  # of the blocks, in candidates by their source
     picks: Integers  # each swept edge's index among the candidates
-    edges: Candidates
+    source: Integers
+    target: Integers
+    base: Floats  # twice the product at the last refresh
+    rates: Floats  # the step for a unit of gradient; or the curvature, negated, for an exact step
+    weights: Floats
     previous: Floats  # the weights before the last step of momentum
 
     @property
@@ -42,32 +48,64 @@ class Schedule(NamedTuple):
 def plan_sweeps(candidates: Candidates, n_points: int) -> Schedule:
     """An empty schedule with room for all the candidates."""
     n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / 14))))
-    bounds = block_bounds(n_points, n_blocks)
-    tasks = [(a, a ^ phase) for phase in range(n_blocks) for a in range(n_blocks) if a <= a ^ phase]
-    size = len(candidates.source)
+    bounds, size = block_bounds(n_points, n_blocks), len(candidates.source)
     return Schedule(
-        bounds=bounds,
-        blocks=np.repeat(np.arange(n_blocks, dtype=np.uint8), np.diff(bounds)),
-        tasks=np.array(tasks),
-        runs=np.zeros((n_blocks, n_blocks + 2), np.int64),
-        candidate_bounds=np.searchsorted(candidates.source, bounds.astype(np.int32)),
-        picks=np.empty(size, np.int32),
-        edges=Candidates.empty(size),
-        previous=np.empty(size),
+        bounds,
+        np.repeat(np.arange(n_blocks, dtype=np.uint8), np.diff(bounds)),
+        np.zeros((n_blocks, n_blocks + 2), np.int64),
+        np.searchsorted(candidates.source, bounds.astype(np.int32)),
+        *np.empty((3, size), np.int32),
+        *np.empty((4, size)),
     )
 
 
 def check_out(
-    schedule: Schedule, candidates: Candidates, previous: Floats, slack: Floats, workers: Workers
+    schedule: Schedule,
+    candidates: Candidates,
+    chosen: Booleans,
+    previous: Floats,
+    base: Floats,
+    table: Floats,
+    relaxation: float,
+    workers: Workers,
 ) -> None:
-    """Copy into the schedule the candidates that have weight, or may soon gain some."""
-    work = 6 * len(slack)
-    workers.split(_check_out, len(schedule.runs), work, schedule, candidates, previous, slack)
+    """Copy the `chosen` candidates into the schedule."""
+    arguments = schedule, candidates, chosen, previous, base, table, relaxation
+    workers.split(_check_out, len(schedule.runs), 12 * len(chosen), *arguments)
 
 
 def check_in(schedule: Schedule, weights: Floats, previous: Floats, workers: Workers) -> None:
     """Copy the swept weights back."""
-    workers.split(_check_in, len(schedule.runs), 2 * len(weights), schedule, weights, previous)
+    workers.split(_check_in, len(schedule.runs), 3 * len(weights), schedule, weights, previous)
+
+
+@inlined
+def _pick(schedule: Schedule, a: int, target: Integers, chosen: Booleans) -> None:
+    """Sort the chosen edges of block `a` into tasks, using its room for ends as scratch."""
+    runs, blocks, listed, grouped = schedule.runs, schedule.blocks, schedule.source, schedule.target
+    start = end = schedule.candidate_bounds[a]
+    for e in range(start, schedule.candidate_bounds[a + 1]):
+        store(listed, end, e)
+        end += chosen[e]
+    for b in range(runs.shape[1]):
+        runs[a, b] = 0
+    counts = a * runs.shape[1] + 2
+    for place in range(start, end):
+        at = counts + peek(blocks, peek(target, peek(listed, place)))
+        store(runs, at, peek(runs, at) + 1)
+    runs[a, 0] = start
+    for b in range(1, runs.shape[1]):
+        runs[a, b] += runs[a, b - 1]
+    for place in range(start, end):
+        at = counts - 1 + peek(blocks, peek(target, peek(listed, place)))
+        store(grouped, peek(runs, at), peek(listed, place))
+        store(runs, at, peek(runs, at) + 1)
+    for b in range(a, len(runs)):
+        place, stop = runs[a, b], runs[a, b + 1]
+        for stream in range(runs[a, b], runs[a, b] + _STREAMS):
+            for turn in range(stream, stop, _STREAMS):
+                store(schedule.picks, turn, peek(grouped, place))
+                place += 1
 
 
 @bare_kernel
@@ -76,39 +114,28 @@ def _check_out(
     last: int,
     schedule: Schedule,
     candidates: Candidates,
+    chosen: Booleans,
     previous: Floats,
-    slack: Floats,
+    base: Floats,
+    table: Floats,
+    relaxation: float,
 ) -> None:
     source, target, lengths, weights = candidates
-    runs, edges = schedule.runs, schedule.edges
     for a in range(first, last):
-        start, stop = schedule.candidate_bounds[a], schedule.candidate_bounds[a + 1]
-        row = a * runs.shape[1]
-        for b in range(runs.shape[1]):
-            runs[a, b] = 0
-        # The chosen edges wait in the room for their sources, to be sorted by counting.
-        end = start
-        for e in range(start, stop):
-            store(edges.source, end, e)
-            moving = (peek(weights, e) != 0) | (peek(previous, e) != 0)
-            end += moving | (peek(slack, e) <= _NEARLY_TIGHT)
-        for place in range(start, end):
-            at = row + 2 + peek(schedule.blocks, peek(target, peek(edges.source, place)))
-            store(runs, at, peek(runs, at) + 1)
-        runs[a, 0] = start
-        for b in range(1, runs.shape[1]):
-            runs[a, b] += runs[a, b - 1]
-        for place in range(start, end):
-            e = peek(edges.source, place)
-            at = row + 1 + peek(schedule.blocks, peek(target, e))
-            store(schedule.picks, peek(runs, at), e)
-            store(runs, at, peek(runs, at) + 1)
-        for place in range(start, end):
+        _pick(schedule, a, target, chosen)
+        for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
             e = peek(schedule.picks, place)
-            store(edges.source, place, peek(source, e))
-            store(edges.target, place, peek(target, e))
-            store(edges.lengths, place, peek(lengths, e))
-            store(edges.weights, place, peek(weights, e))
+            i, j, curvature = peek(source, e), peek(target, e), 4 * peek(lengths, e)
+            stiffness = peek(table, 2 * i + STIFFNESS) + peek(table, 2 * j + STIFFNESS)
+            # A spring that is slack would slow a short edge down for nothing.
+            slack = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL)) < 0
+            exact = slack & (stiffness > _STIFF * curvature)
+            rate = -curvature if exact else relaxation / (curvature + stiffness)
+            store(schedule.source, place, i)
+            store(schedule.target, place, j)
+            store(schedule.base, place, 2 * peek(base, e))
+            store(schedule.rates, place, rate)
+            store(schedule.weights, place, peek(weights, e))
             store(schedule.previous, place, peek(previous, e))
 
 
@@ -117,5 +144,5 @@ def _check_in(first: int, last: int, schedule: Schedule, weights: Floats, previo
     for a in range(first, last):
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
             e = peek(schedule.picks, place)
-            store(weights, e, peek(schedule.edges.weights, place))
+            store(weights, e, peek(schedule.weights, place))
             store(previous, e, peek(schedule.previous, place))

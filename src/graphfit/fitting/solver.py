@@ -117,7 +117,7 @@ class Solver:
         descent, constraint = self._descent, self._constraint
         seen, degrees = descent.survey, constraint.degrees
         if constraint.budget:
-            factor = common_factor(degrees.copy(), constraint.budget)
+            factor = common_factor(degrees, constraint.budget)
             objective = factor**2 * seen.squared_residual
         else:
             source, target, _, weights = descent.candidates

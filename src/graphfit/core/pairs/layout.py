@@ -1,10 +1,21 @@
 """The layout of points in memory: near points in near rows, padded to whole vectors."""
 
+from typing import Any
+
 import numpy as np
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.core.jit import bare_kernel, inlined
-from graphfit.core.simd import DOUBLE_LANES, aligned_zeros, load, splat, total
+from graphfit.core.simd import (
+    DOUBLE_LANES,
+    REGISTER_BYTES,
+    aligned_zeros,
+    load,
+    load_register,
+    register_lanes,
+    splat,
+    total,
+)
 from graphfit.core.workers import Workers
 
 TILE = 64
@@ -13,10 +24,11 @@ _SAMPLES = 32
 _POWER_STEPS = 4
 
 
-def padded(points: Floats) -> Floats:
+def padded(points: Floats, dtype: type[np.floating] = np.float64) -> Any:
     """An aligned copy with columns of zeros added, so that rows are whole vectors."""
     n_points, width = points.shape
-    copy = aligned_zeros((n_points, max(1, -(-width // DOUBLE_LANES)) * DOUBLE_LANES), np.float64)
+    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
+    copy = aligned_zeros((n_points, -(-width // lanes) * lanes), dtype)
     copy[:, :width] = points
     return copy
 
@@ -45,14 +57,38 @@ def spatial_order(points: Floats, workers: Workers) -> Integers:
 
 
 @inlined
-def difference_product(first: Floats, second: Floats, i: int, j: int) -> float:
-    """``(first[i] - first[j]) @ (second[i] - second[j])`` for `padded` arrays."""
-    width = first.shape[1]
-    sums = splat(0.0)
-    for k in range(0, width, DOUBLE_LANES):
-        a, b = i * width + k, j * width + k
-        sums = sums + (load(first, a) - load(first, b)) * (load(second, a) - load(second, b))
+def row_difference(rows: Reals, a: int, b: int) -> Any:
+    """The register at offset `a` less the one at `b`."""
+    return load_register(rows, a) - load_register(rows, b)
+
+
+@inlined
+def opaque_lanes(rows: Reals) -> int:
+    """`register_lanes` as a run-time value, which stops the compiler unrolling a short loop."""
+    return REGISTER_BYTES // rows.itemsize
+
+
+@inlined
+def product_of_width(first: Reals, second: Reals, i: int, j: int, width: int, lanes: int) -> float:
+    """`difference_product`, with a width that the compiler may know."""
+    a, b, k = i * width, j * width, lanes
+    sums = row_difference(first, a, b) * row_difference(second, a, b)
+    while k < width:
+        sums = sums + row_difference(first, a + k, b + k) * row_difference(second, a + k, b + k)
+        k += lanes
     return total(sums)
+
+
+@inlined
+def difference_product(first: Reals, second: Reals, i: int, j: int) -> float:
+    """``(first[i] - first[j]) @ (second[i] - second[j])`` for `padded` arrays."""
+    width, lanes = first.shape[1], register_lanes(first)
+    # A loop over one or two registers would cost more than its body.
+    if width == lanes:
+        return product_of_width(first, second, i, j, lanes, lanes)
+    if width == 2 * lanes:
+        return product_of_width(first, second, i, j, 2 * lanes, lanes)
+    return product_of_width(first, second, i, j, width, opaque_lanes(first))
 
 
 @inlined

@@ -75,7 +75,7 @@ class PairScanner:
         n_points = len(v)
         depth = self._n_columns * (1 if u is v else 2)
         if self._tiles.rows.shape[1] != depth:
-            self._tiles = empty_tiles(*v.shape, depth)
+            self._tiles = empty_tiles(n_points, v.shape[1], depth)
         pack(self._tiles, u, v, z, workers)
         found = Lowest(
             np.full((n_points, count), -1, np.int32), np.repeat(cutoffs[:, None], count, 1)
