@@ -1,0 +1,139 @@
+"""A graph as one HTML page that needs no network, drawn by Bokeh."""
+
+import html
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from bokeh import models
+from bokeh.embed import json_item
+from bokeh.models.annotations import Legend, LegendItem
+from bokeh.plotting import figure
+from bokeh.resources import Resources
+from bokeh.transform import linear_cmap
+
+from graphfit.core.arrays import Floats
+from graphfit.core.graph import Graph
+from graphfit.plotting import styles
+from graphfit.plotting.layouts import unscaled_points
+
+MAX_EDGES = 50_000
+MAX_HOVER_COLUMNS = 30
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+body {{margin: 0; height: 100vh; display: flex; flex-direction: column; font: 14px sans-serif}}
+p {{margin: 8px 12px}}
+#graph {{flex: 1; min-height: 0}}
+</style>
+{library}
+</head>
+<body>
+<p><b>{title}</b> {note}</p>
+<div id="graph"></div>
+<script>Bokeh.embed.embed_item({item}, "graph")</script>
+</body>
+</html>
+"""
+
+
+def format_page(
+    graph: Graph,
+    labels: Any,
+    points: Floats,
+    axes: tuple[str, str] | None,
+    rows: pd.DataFrame | None,
+    title: str,
+) -> str:
+    """The page's HTML. Hovering over a vertex shows its label and its line of `rows`."""
+    plot = figure(
+        sizing_mode="stretch_both",
+        tools="pan,wheel_zoom,box_zoom,reset",
+        active_scroll="wheel_zoom",
+        match_aspect=styles.keeps_aspect(points, axes),
+    )
+    plot.toolbar.logo = None
+    plot.grid.visible = False
+    plot.axis.visible = axes is not None
+    if axes is not None:
+        plot.xaxis.axis_label, plot.yaxis.axis_label = map(_plain, axes)
+    _draw_edges(plot, graph, points)
+    name = getattr(labels, "name", None)
+    name = "label" if name is None else styles.shown(name)
+    dots = _draw_vertices(plot, points, styles.read_labels(labels, graph.n_vertices), name)
+    fields = _hover_fields(graph, rows)
+    if labels is not None:
+        fields.insert(1, (name, pd.Series(labels)))
+    tooltips = []
+    for number, (heading, cells) in enumerate(fields):
+        # Bokeh shows a field's heading and value as text, never as markup.
+        dots.data_source.data[f"field{number}"] = _as_texts(cells)
+        tooltips.append((heading, f"@field{number}"))
+    plot.add_tools(models.HoverTool(renderers=[dots], tooltips=tooltips, limit=1))
+    note = "Scroll to zoom, drag to move, and point at a vertex for its values."
+    if graph.n_edges > MAX_EDGES:
+        note += f" The heaviest {MAX_EDGES:,} of {graph.n_edges:,} edges are drawn."
+    return _PAGE.format(
+        title=html.escape(title),
+        note=note,
+        library=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
+        item=json.dumps(json_item(plot)).replace("<", "\\u003c"),  # so no cell ends the script
+    )
+
+
+def _plain(text: str) -> models.PlainText:
+    return models.PlainText(text=styles.shown(text))
+
+
+def _draw_edges(plot: figure, graph: Graph, points: Floats) -> None:
+    source, target, weight = graph.edges
+    # Ties are broken at random, so that an unweighted graph is thinned evenly.
+    kept = np.lexsort((np.random.default_rng(0).random(len(weight)), -weight))[:MAX_EDGES]
+    ends = np.column_stack([points[source[kept]], points[target[kept]]])
+    opacities = styles.edge_opacities(weight)[kept].astype(np.float32)
+    plot.segment(*ends.T, color=styles.INK, alpha=opacities)
+
+
+def _draw_vertices(plot: figure, points: Floats, labels: styles.Classes | Floats, name: str) -> Any:
+    source = models.ColumnDataSource({"x": points[:, 0], "y": points[:, 1]})
+    size = max(4, 1.5 * styles.vertex_diameter(len(points)))
+    look: dict[str, Any] = {"source": source, "size": size, "line_color": None}
+    if not isinstance(labels, styles.Classes):
+        source.data["amount"] = labels
+        low, high = np.nanmin(labels), np.nanmax(labels)
+        scale = linear_cmap("amount", "Viridis256", low, high, nan_color=styles.GREY)
+        dots = plot.scatter("x", "y", fill_color=scale, **look)
+        plot.add_layout(dots.construct_color_bar(title=_plain(name)), "right")
+        return dots
+    source.data["colour"] = np.array(labels.colours)[labels.codes].tolist()
+    dots = plot.scatter("x", "y", fill_color="colour", **look)
+    if 0 < len(labels.names) <= styles.MAX_LEGEND_ENTRIES:
+        firsts = np.unique(labels.codes, return_index=True)[1].tolist()
+        items = [
+            LegendItem(label={"value": text}, renderers=[dots], index=first)
+            for text, first in zip(labels.names, firsts, strict=True)
+        ]
+        plot.add_layout(Legend(items=items, title=name, spacing=0), "right")
+    return dots
+
+
+def _hover_fields(graph: Graph, rows: pd.DataFrame | None) -> list[tuple[str, pd.Series]]:
+    if rows is None and graph.points is not None:
+        rows = pd.DataFrame(unscaled_points(graph), columns=graph.columns).add_prefix(
+            "" if graph.columns else "column "
+        )
+    if rows is None:
+        return [("vertex", pd.Series(graph.names or range(graph.n_vertices)))]
+    columns = rows.iloc[:, :MAX_HOVER_COLUMNS].items()
+    return [("row", rows.index.to_series()), *((styles.shown(n), cells) for n, cells in columns)]
+
+
+def _as_texts(cells: pd.Series) -> list[str]:
+    # Ten digits hide the rounding that undoing a scaling leaves.
+    show = "{:.10g}".format if cells.dtype == np.float64 else styles.shown
+    return [show(cell) if known else "" for cell, known in zip(cells, cells.notna(), strict=True)]
