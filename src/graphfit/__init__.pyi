@@ -11,6 +11,8 @@ from .fitting.baselines import knn_graph as knn_graph
 from .fitting.models import fit_graph as fit_graph
 from .io.graph_files import read_graph as read_graph
 from .io.graph_files import write_graph as write_graph
+from .io.networkx_graphs import from_networkx as from_networkx
+from .io.single_cell import scanpy_neighbors as scanpy_neighbors
 from .learn import GraphClassifier as GraphClassifier
 from .learn import GraphClustering as GraphClustering
 from .learn import GraphEmbedding as GraphEmbedding

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,6 +163,42 @@ class Graph:
         if self.certificate is not None:
             facts.append(f"{self.certificate.status} with gap {self.certificate.gap:.1e}")
         return f"<Graph: {', '.join(facts)}>"
+
+    def _repr_html_(self) -> str:
+        facts = {"vertices": f"{self.n_vertices:,}"}
+        if self.n_copies:
+            facts["tied as copies"] = f"{self.n_copies:,}"
+        facts["edges"] = f"{self.n_edges:,}"
+        facts["average degree"] = f"{self.average_degree:.2f}"
+        facts["components"] = f"{self.n_components:,}"
+        if self.certificate is not None:
+            facts["objective"] = f"{self.certificate.objective:.7g}"
+            facts["status"] = f"{self.certificate.status}, with gap {self.certificate.gap:.1e}"
+        rows = "".join(f"<tr><th>{k}</th><td>{escape(v)}</td></tr>" for k, v in facts.items())
+        return f"<table><caption>Graph: {escape(self.model)}</caption>{rows}</table>"
+
+    def to_networkx(self, *, affinity: bool = False) -> Any:
+        """A ``networkx.Graph`` whose node ``i`` is vertex ``i``.
+
+        Edges have a "weight", from `affinity` if asked. Nodes have a "name" if the graph has names.
+        """
+        import networkx as nx  # slow to import
+
+        graph = nx.from_scipy_sparse_array(self.affinity if affinity else self.adjacency)
+        nx.set_node_attributes(graph, dict(enumerate(self.names or ())), "name")
+        return graph
+
+    def to_edge_index(self, *, affinity: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The edges in both directions and in order, as PyTorch Geometric takes them.
+
+        Returns
+        -------
+        edge_index : int64 ndarray of shape (2, 2 * n_edges)
+        edge_weight : float32 ndarray of shape (2 * n_edges,)
+            From `affinity` if asked, and otherwise from `adjacency`.
+        """
+        entries = (self.affinity if affinity else self.adjacency).sorted_indices().tocoo()
+        return np.array(entries.coords, np.int64), entries.data.astype(np.float32)
 
     def save(self, path: PathLike) -> None:
         """Write the whole graph to `path` as a ``.npz`` file that `load_graph` opens."""
