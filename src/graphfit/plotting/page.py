@@ -107,7 +107,7 @@ def _draw_vertices(plot: figure, points: Floats, labels: styles.Classes | Floats
         source.data["amount"] = labels
         low, high = np.nanmin(labels), np.nanmax(labels)
         scale = linear_cmap("amount", "Viridis256", low, high, nan_color=styles.GREY)
-        dots = plot.scatter("x", "y", fill_color=scale, **look)
+        dots: Any = plot.scatter("x", "y", fill_color=scale, **look)
         plot.add_layout(dots.construct_color_bar(title=_plain(name)), "right")
         return dots
     source.data["colour"] = np.array(labels.colours)[labels.codes].tolist()

@@ -118,6 +118,11 @@ def test_an_odd_first_row_is_not_lost_as_a_header(read, first):
     assert len(read(f"{first}\n{BODY}").frame) == 9
 
 
+def test_a_bare_column_of_labels_has_no_header(read):
+    assert values(read("\n".join(CITIES))) == [CITIES]
+    assert values(read("\n".join(["city", *CITIES]))) == [CITIES]
+
+
 def test_numbered_columns_under_an_index(read):
     frame = pd.DataFrame(np.random.default_rng(0).integers(9, size=(30, 3)))
     table = read(frame.to_csv())

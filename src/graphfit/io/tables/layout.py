@@ -199,7 +199,8 @@ class _Head:
     def _recurs(self, row: int) -> Booleans:
         """For each word of a row in a column of text, whether a later row has it too."""
         later = self.texts[row + 1 :]
-        later = later[(later != self.texts[row]).any(axis=1)]
+        if self.numeric.any():  # then a copy of the whole row is a repeated header
+            later = later[(later != self.texts[row]).any(axis=1)]
         return (later == self.texts[row]).any(axis=0)[self.words[row] & ~self.numeric]
 
     def _is_names(self, row: int) -> bool:
