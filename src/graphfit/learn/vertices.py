@@ -1,0 +1,125 @@
+"""The graph as the learners see it: one vertex for each distinct row."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.core.graph import Graph, squared_lengths
+
+Weighting = Literal["adjacency", "affinity", "narrow affinity"]
+# Halving the bandwidths of `Graph.affinity` raises its damping to the fourth power.
+_DAMPING_POWERS = {"adjacency": 0, "affinity": 1, "narrow affinity": 4}
+_LEAST_DAMPING = 1e-6
+# A lighter edge would vanish in the rounding of its ends' degrees, and leave a singular system.
+_LEAST_SHARE = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Vertices:
+    """A graph without its copies, in an order that does not depend on the order of the rows.
+
+    Attributes
+    ----------
+    adjacency : csr_array of shape (n_vertices, n_vertices)
+        The graph's weights, over `unit`.
+    unit : float
+    damping : ndarray of shape (adjacency.nnz,) or None
+        Each entry's affinity over its weight, if the graph damps long edges.
+    points : ndarray of shape (n_vertices, n_features) or None
+    rows : ndarray of shape (n_vertices,)
+        The row of each vertex.
+    of_row : ndarray of shape (n_rows,)
+        The vertex of each row.
+    """
+
+    adjacency: sparse.csr_array
+    unit: float
+    damping: Floats | None
+    points: Floats | None
+    rows: Integers
+    of_row: Integers
+
+    @classmethod
+    def of(cls, graph: Graph, points: Floats | None) -> Self:
+        """The distinct rows of `graph`, whose rows lie at `points`."""
+        rows = graph.distinct
+        if points is not None:
+            direction = np.random.default_rng(0).standard_normal(points.shape[1])
+            rows = rows[np.argsort(points[rows] @ direction, kind="stable")]
+        position = np.zeros(graph.n_vertices, dtype=np.intp)
+        position[rows] = np.arange(len(rows))
+        adjacency = _block(graph.adjacency, rows)
+        damping = None
+        if graph.affinity is not graph.adjacency:
+            damping = _block(graph.affinity, rows).data / adjacency.data
+        unit = float(adjacency.data.max(initial=0)) or 1.0
+        if adjacency.nnz:
+            adjacency.data /= unit
+            degrees = adjacency.sum(axis=1)
+            lighter_end = np.minimum(degrees[_sources(adjacency)], degrees[adjacency.indices])
+            adjacency.data = np.maximum(adjacency.data, _LEAST_SHARE * lighter_end)
+        kept = None if points is None else points[rows]
+        return cls(adjacency, unit, damping, kept, rows, position[graph.representatives])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def weighted(self, weighting: Weighting) -> sparse.csr_array:
+        """The edges under one of the weightings."""
+        weights = self.adjacency.copy()
+        if self.damping is not None:
+            weights.data *= np.maximum(self.damping ** _DAMPING_POWERS[weighting], _LEAST_DAMPING)
+        return weights
+
+    def lengths(self) -> sparse.csr_array:
+        """The length of each edge: in space if there are points, else by its lightness."""
+        lengths = self.adjacency.copy()
+        if self.points is None:
+            lengths.data = lengths.data**-0.5
+        else:
+            lengths.data = np.sqrt(squared_lengths(self.points, _sources(lengths), lengths.indices))
+        return lengths
+
+    def components(self, *, across_gaps: bool) -> Integers:
+        """The part that each vertex is in.
+
+        A fitted graph spans even the widest gap with a few thin edges, damped as far as edges can
+        be. They count only with `across_gaps`.
+        """
+        edges = self.adjacency
+        if self.damping is not None and not across_gaps:
+            edges = edges.copy()
+            edges.data = edges.data * (self.damping > 1.001 * _LEAST_DAMPING)
+            edges.eliminate_zeros()
+        return csgraph.connected_components(edges, directed=False)[1]
+
+    def reached_from(self, sources: Integers, *, across_gaps: bool) -> Booleans:
+        """Which vertices share a part with one of `sources`."""
+        components = self.components(across_gaps=across_gaps)
+        return np.isin(components, components[sources])
+
+    def subset(self, kept: Booleans) -> Self:
+        """The subgraph on some vertices. Its `of_row` is -1 for the rows of the others."""
+        if kept.all():
+            return self
+        entries = kept[_sources(self.adjacency)] & kept[self.adjacency.indices]
+        return replace(
+            self,
+            adjacency=_block(self.adjacency, np.flatnonzero(kept)),
+            damping=None if self.damping is None else self.damping[entries],
+            points=None if self.points is None else self.points[kept],
+            rows=self.rows[kept],
+            of_row=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_row],
+        )
+
+
+def _block(matrix: sparse.csr_array, rows: Integers) -> sparse.csr_array:
+    return matrix[rows][:, rows].sorted_indices()
+
+
+def _sources(matrix: sparse.csr_array) -> Integers:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
