@@ -11,7 +11,7 @@ from graphfit.core.adjacency import edges_of
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.checks import check_choice
 from graphfit.core.elimination import ApproximateInverse
-from graphfit.core.jit import kernel
+from graphfit.core.jit import bare_kernel
 from graphfit.core.laplacians import LaplacianKind
 
 # A component is solved densely up to this size, or when a fifth of its eigenpairs are wanted.
@@ -88,7 +88,7 @@ def connected_eigenpairs(
     small = len(masses) <= max(DENSE_LIMIT, 5 * count)
     vectors = _solve_densely(unit_adjacency, roots, count) if small else None
     if vectors is None:
-        vectors = _iterate(unit_adjacency, roots, count, tol)
+        vectors = _iterate(unit_adjacency, roots.ravel(), count, tol)
     vectors = vectors / (roots * np.sqrt(mass_unit))
     # Summing over the edges keeps the relative accuracy of tiny eigenvalues.
     source, target, weight = edges_of(adjacency)
@@ -120,50 +120,61 @@ def _solve_densely(adjacency: sparse.csr_array, roots: Floats, count: int) -> Fl
 
 
 def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float) -> Floats:
-    """LOBPCG on an orthonormal basis, which unlike SciPy's survives tiny and repeated values."""
+    """LOBPCG on an orthonormal basis, which unlike SciPy's survives tiny and repeated values.
+
+    Vectors are rows here, in buffers that are reused, since moving memory is most of the cost.
+    """
     n = len(roots)
     width = min(count + max(1, count // 5), n - 1)
     inverse = ApproximateInverse(adjacency)
-    null = roots / np.linalg.norm(roots)
+    matrix = (
+        adjacency.indptr.astype(np.uint32),
+        adjacency.indices.astype(np.uint32),
+        adjacency.data,
+    )
+    inverse_roots = 1 / roots
     # Below this, an eigenvalue is lost in the rounding of its vector.
-    resolution = (100 * _EPSILON / tol) ** 2 * (adjacency.sum(axis=1) / roots[:, 0] ** 2).max()
+    resolution = (100 * _EPSILON / tol) ** 2 * (adjacency.sum(axis=1) / roots**2).max()
+    # The null vector is row 0, so that one product keeps new directions clear of it too.
+    rows, spare = np.empty((2, 3 * width + 1, n))
+    rows[0] = spare[0] = null = roots / np.linalg.norm(roots)
+    images, steps = np.empty((2 * width, n)), np.empty((width, n))
 
     def multiply(block: Floats) -> Floats:
-        product = np.zeros(block.shape)
-        _multiply(adjacency.indptr, adjacency.indices, adjacency.data, block / roots, product)
-        product /= roots
-        return product
+        for vector, image in zip(block, images, strict=False):
+            _multiply(*matrix, inverse_roots, vector, image)
+        return images[: len(block)]
 
-    def precondition(block: Floats) -> Floats:
-        solution = np.multiply(block - null @ (null.T @ block), roots, order="C")
-        inverse.solve_in_place(solution)
-        solution *= roots
-        solution -= null @ (null.T @ solution)
-        return solution
-
-    basis = _orthonormal_outside(np.random.default_rng(0).standard_normal((n, width)), null)
-    projected = basis.T @ multiply(basis)
-    active = np.ones(width, dtype=bool)
+    np.random.default_rng(0).standard_normal(out=steps)
+    size = _extend_basis(rows, 1, steps)
+    projected = rows[1:size] @ multiply(rows[1:size]).T
+    active, errors = np.ones(width, dtype=bool), np.empty(width)
     for _ in range(_MAX_ITERATIONS):
         # Keep the Ritz vectors, and the directions in which the unfinished ones last moved.
         ritz, rest = np.hsplit(_graded_eigenvectors(projected), [width])
         moves = np.linalg.qr(rest[width:].T @ ritz[width:, active])[0]
-        basis = basis @ np.hstack([ritz, rest @ moves])
-        image = multiply(basis)
-        projected = basis.T @ image
-        residuals = image[:, :width] - basis[:, :width] @ projected[:width, :width]
-        steps = precondition(residuals)
-        scales = np.maximum(projected.diagonal()[:width], resolution)
-        errors = np.sqrt(np.abs(np.einsum("ij,ij->j", residuals, steps)) / scales)
+        mixture = np.hstack([ritz, rest @ moves]).T
+        basis = np.matmul(mixture, rows[1:size], out=spare[1 : 1 + len(mixture)])
+        rows, spare, kept = spare, rows, 1 + len(basis)
+        projected = basis @ multiply(basis).T
+        residuals = np.matmul(projected[:width, :width].T, basis[:width], out=spare[1 : 1 + width])
+        residuals -= images[:width]
+        n_steps = 0
+        for i, residual in enumerate(residuals):
+            residual -= (null @ residual) * null
+            step = np.multiply(inverse.solve(residual * roots), roots, out=steps[n_steps])
+            step -= (null @ step) * null
+            errors[i] = np.sqrt(abs(residual @ step) / max(projected[i, i], resolution))
+            n_steps += errors[i] > tol
         active = errors > tol
         if not active[:count].any():
             break
-        steps = _orthonormal_outside(steps[:, active], null, basis)
-        if not steps.size:  # the basis holds all that float64 can tell
+        size = _extend_basis(rows, kept, steps[:n_steps])
+        if size == kept:  # the basis holds all that float64 can tell
             break
-        coupling = image.T @ steps
-        projected = np.block([[projected, coupling], [coupling.T, steps.T @ multiply(steps)]])
-        basis = np.hstack([basis, steps])
+        coupling = images[: kept - 1] @ rows[kept:size].T
+        corner = rows[kept:size] @ multiply(rows[kept:size]).T
+        projected = np.block([[projected, coupling], [coupling.T, corner]])
     else:
         warnings.warn(
             f"The eigenvectors reached a relative residual of {errors[:count].max():.1e}, not "
@@ -171,7 +182,7 @@ def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float)
             RuntimeWarning,
             stacklevel=2,
         )
-    return basis[:, :count]
+    return basis[:count].T
 
 
 def _graded_eigenvectors(matrix: Floats) -> Floats:
@@ -182,27 +193,39 @@ def _graded_eigenvectors(matrix: Floats) -> Floats:
     return linalg.svd(root, lapack_driver="gesvd")[2][::-1].T
 
 
-def _orthonormal_outside(block: Floats, *bases: Floats) -> Floats:
-    """An orthonormal basis of what `block` adds to the given orthonormal bases."""
+def _extend_basis(rows: Floats, size: int, block: Floats) -> int:
+    """Append what `block` adds to the orthonormal ``rows[:size]``, and return the new size.
+
+    `block` is overwritten.
+    """
     for first_pass in (True, False):  # the second removes the rounding that the first magnifies
-        for basis in bases:
-            block = block - basis @ (basis.T @ block)
-        gram = block.T @ block
+        added = rows[size : size + len(block)]
+        block -= np.matmul(block @ rows[:size].T, rows[:size], out=added)
+        gram = block @ block.T
         norms = np.sqrt(np.maximum(gram.diagonal(), _TINY)) if first_pass else np.ones(len(gram))
         spreads, axes = linalg.eigh(gram / norms / norms[:, None], driver="evd")
         sound = spreads > (1e-13 if first_pass else 1e-3)
-        block = block @ (axes[:, sound] / np.sqrt(spreads[sound]) / norms[:, None])
-    return block
+        mixture = (axes[:, sound] / np.sqrt(spreads[sound]) / norms[:, None]).T
+        added = np.matmul(mixture, block, out=added[: len(mixture)])
+        if first_pass:
+            block = block[: len(added)]
+            block[:] = added
+    return size + len(added)
 
 
-@kernel
+@bare_kernel
 def _multiply(
-    indptr: Integers, indices: Integers, weights: Floats, block: Floats, product: Floats
+    indptr: Integers,
+    indices: Integers,
+    weights: Floats,
+    scales: Floats,
+    vector: Floats,
+    product: Floats,
 ) -> None:
-    """Add ``L @ block`` to `product` by differences, which heavy edges do not drown."""
-    for v in range(len(block)):
-        own, total = block[v], product[v]
+    """``S L S vector`` for the diagonal `scales`, by differences, which heavy edges don't drown."""
+    for v in range(len(vector)):
+        own, total = vector[v] * scales[v], 0.0
         for entry in range(indptr[v], indptr[v + 1]):
-            other, weight = block[indices[entry]], weights[entry]
-            for column in range(len(own)):
-                total[column] += weight * (own[column] - other[column])
+            u = indices[entry]
+            total += weights[entry] * (own - vector[u] * scales[u])
+        product[v] = total * scales[v]

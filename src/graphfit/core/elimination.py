@@ -11,34 +11,43 @@ from scipy import sparse
 
 from graphfit.core.adjacency import edges_of
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.jit import kernel
+from graphfit.core.jit import bare_kernel, kernel
 
 _GOLDEN_RATIO = 0.6180339887498949
 
 
 class ApproximateInverse:
-    """Applies a rough pseudo-inverse of a connected graph's Laplacian to blocks of columns."""
+    """Applies a rough pseudo-inverse of a connected graph's Laplacian."""
 
     def __init__(self, adjacency: sparse.csr_array) -> None:
         n = adjacency.shape[0]
         source, target, weight = edges_of(adjacency)
         capacity = 4 * len(weight)
-        self._order = np.empty(n, np.int32)
-        self._starts = np.zeros(n + 1, np.int64)
-        self._pivots = np.zeros(n)
+        order, starts, pivots = np.empty(n, np.int32), np.zeros(n + 1, np.int64), np.zeros(n)
         while True:  # ends, as a factor has under n * n entries
-            self._rows, self._shares = np.empty(capacity, np.int32), np.empty(capacity)
+            rows, shares = np.empty(capacity, np.int32), np.empty(capacity)
             ends = np.column_stack([source, target]).astype(np.int32).ravel()
-            if _eliminate(ends, weight.copy(), *self._factor()):
+            if _eliminate(ends, weight.copy(), order, starts, rows, shares, pivots):
                 break
             capacity *= 4
+        # In order of elimination, substitution runs through memory. Unsigned indices spare it
+        # a test for negative ones.
+        places = np.empty(n, np.uint32)
+        places[order] = np.arange(n)
+        used = slice(starts[-1])
+        scales = np.divide(1, pivots, out=np.zeros(n), where=pivots > 0)
+        self._factor = (places, starts.view(np.uint64), places[rows[used]], shares[used], scales)
 
-    def _factor(self) -> tuple[Integers, Integers, Integers, Floats, Floats]:
-        return self._order, self._starts, self._rows, self._shares, self._pivots
+    def solve(self, loads: Floats) -> Floats:
+        """A rough solution for one vector that sums to 0."""
+        solution = np.array(loads, dtype=np.float64)
+        _substitute(solution, np.empty(len(solution)), *self._factor)
+        return solution
 
     def solve_in_place(self, block: Floats) -> None:
-        """Overwrite a C-ordered block, whose columns sum to 0, with rough solutions."""
-        _substitute(block, *self._factor())
+        """Overwrite a block, whose columns sum to 0, with rough solutions."""
+        for column in block.T:
+            column[:] = self.solve(column)
 
 
 @kernel
@@ -138,23 +147,27 @@ def _eliminate(
     return True
 
 
-@kernel
+@bare_kernel
 def _substitute(
-    block: Floats, order: Integers, starts: Integers, rows: Integers, shares: Floats, pivots: Floats
+    vector: Floats,
+    work: Floats,
+    places: Integers,
+    starts: Integers,
+    rows: Integers,
+    shares: Floats,
+    scales: Floats,
 ) -> None:
-    n, width = block.shape
+    n = len(vector)
+    for v in range(n):
+        work[places[v]] = vector[v]
     for step in range(n):
-        own = block[order[step]]
+        own = work[step]
         for entry in range(starts[step], starts[step + 1]):
-            other, share = block[rows[entry]], shares[entry]
-            for column in range(width):
-                other[column] += share * own[column]
+            work[rows[entry]] += shares[entry] * own
     for step in range(n - 1, -1, -1):
-        own = block[order[step]]
-        scale = 1 / pivots[step] if pivots[step] > 0 else 0.0
-        for column in range(width):
-            own[column] *= scale
+        own = work[step] * scales[step]
         for entry in range(starts[step], starts[step + 1]):
-            other, share = block[rows[entry]], shares[entry]
-            for column in range(width):
-                own[column] += share * other[column]
+            own += shares[entry] * work[rows[entry]]
+        work[step] = own
+    for v in range(n):
+        vector[v] = work[places[v]]
