@@ -38,6 +38,14 @@ def test_a_tiny_eigenvalue_keeps_its_relative_accuracy():
     assert_allclose(values[1], 2e-14 / 225, rtol=1e-6)
 
 
+@pytest.mark.parametrize("spread", [12, 40])
+def test_weights_that_span_more_than_float64_resolves(spread):
+    A = check_adjacency(random_graph(200, 1000, seed=0, spread=spread))
+    values = smallest_eigenpairs(A, 3, "normalized").values
+    expected = np.linalg.eigvalsh(gf.laplacian(A, "normalized").toarray())[:3]
+    assert_allclose(values, expected, atol=1e-13)
+
+
 def test_elimination_is_exact_on_a_tree():
     A = check_adjacency(path(50))
     loads = np.random.default_rng(0).standard_normal((50, 3))

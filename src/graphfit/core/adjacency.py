@@ -23,7 +23,6 @@ def check_adjacency(A: Any) -> sparse.csr_array:
     if isinstance(A, Graph):
         A = A.adjacency
     entries = _as_entries(A)
-    entries.sum_duplicates()
     keep = (entries.row != entries.col) & (entries.data != 0)
     row, column, weight = entries.row[keep], entries.col[keep], entries.data[keep]
     if max(entries.shape[0], len(weight)) > _INDEX_LIMIT:
@@ -70,7 +69,9 @@ def _as_entries(A: Any) -> sparse.coo_array:
         A = A.copy()
         if hasattr(A, "check_format"):
             A.check_format(full_check=True)  # SciPy's own C code trusts the indices
-    return sparse.coo_array(sparse.csr_array(A.astype(np.float64, copy=False)))
+    matrix = sparse.csr_array(A.astype(np.float64, copy=False))
+    matrix.sum_duplicates()
+    return matrix.tocoo()
 
 
 def _dense_weights(A: Any) -> np.ndarray:

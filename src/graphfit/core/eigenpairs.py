@@ -1,6 +1,7 @@
 """The smallest eigenpairs of a Laplacian."""
 
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -17,6 +18,8 @@ from graphfit.core.laplacians import LaplacianKind
 # A component is solved densely up to this size, or when a fifth of its eigenpairs are wanted.
 DENSE_LIMIT = 300
 _MAX_ITERATIONS = 500
+_PATIENCE = 60
+_WEAKEST_PLAIN_EDGE = 1e-14  # relative to the heaviest
 _EPSILON = np.finfo(np.float64).eps
 _TINY = np.finfo(np.float64).tiny
 
@@ -126,15 +129,16 @@ def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float)
     """
     n = len(roots)
     width = min(count + max(1, count // 5), n - 1)
-    inverse = ApproximateInverse(adjacency)
     matrix = (
         adjacency.indptr.astype(np.uint32),
         adjacency.indices.astype(np.uint32),
         adjacency.data,
     )
     inverse_roots = 1 / roots
-    # Below this, an eigenvalue is lost in the rounding of its vector.
-    resolution = (100 * _EPSILON / tol) ** 2 * (adjacency.sum(axis=1) / roots**2).max()
+    largest = (adjacency.sum(axis=1) / roots**2).max()
+    # Below the resolution, an eigenvalue is lost in the rounding of its vector.
+    resolution, negligible = (100 * _EPSILON / tol) ** 2 * largest, 10 * _EPSILON * largest
+    solve = _preconditioner(adjacency, roots**2, resolution)
     # The null vector is row 0, so that one product keeps new directions clear of it too.
     rows, spare = np.empty((2, 3 * width + 1, n))
     rows[0] = spare[0] = null = roots / np.linalg.norm(roots)
@@ -149,7 +153,7 @@ def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float)
     size = _extend_basis(rows, 1, steps)
     projected = rows[1:size] @ multiply(rows[1:size]).T
     active, errors = np.ones(width, dtype=bool), np.empty(width)
-    for _ in range(_MAX_ITERATIONS):
+    for iteration in range(_MAX_ITERATIONS):
         # Keep the Ritz vectors, and the directions in which the unfinished ones last moved.
         ritz, rest = np.hsplit(_graded_eigenvectors(projected), [width])
         moves = np.linalg.qr(rest[width:].T @ ritz[width:, active])[0]
@@ -162,9 +166,11 @@ def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float)
         n_steps = 0
         for i, residual in enumerate(residuals):
             residual -= (null @ residual) * null
-            step = np.multiply(inverse.solve(residual * roots), roots, out=steps[n_steps])
+            step = np.multiply(solve(residual * roots), roots, out=steps[n_steps])
             step -= (null @ step) * null
             errors[i] = np.sqrt(abs(residual @ step) / max(projected[i, i], resolution))
+            if projected[i, i] < negligible and iteration > _PATIENCE:
+                errors[i] = 0  # one of several eigenvalues that float64 cannot tell from 0
             n_steps += errors[i] > tol
         active = errors > tol
         if not active[:count].any():
@@ -183,6 +189,18 @@ def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float)
             stacklevel=2,
         )
     return basis[:count].T
+
+
+def _preconditioner(
+    adjacency: sparse.csr_array, masses: Floats, resolution: float
+) -> Callable[[Floats], Floats]:
+    """A rough inverse of the Laplacian, for a vector that sums to 0."""
+    if adjacency.data.min() > _WEAKEST_PLAIN_EDGE:
+        return ApproximateInverse(adjacency).solve
+    # Edges this weak would magnify rounding without bound, so tie each vertex faintly to a ground.
+    ties = sparse.csr_array(np.maximum(min(resolution, _WEAKEST_PLAIN_EDGE) * masses, _TINY)[None])
+    inverse = ApproximateInverse(sparse.block_array([[adjacency, ties.T], [ties, None]]).tocsr())
+    return lambda loads: inverse.solve(np.append(loads, 0))[:-1]
 
 
 def _graded_eigenvectors(matrix: Floats) -> Floats:

@@ -15,6 +15,8 @@ Orders = Callable[[sparse.csr_array, Integers, Floats, float], Iterable[Integers
 
 # Only the order of the Fiedler vector's entries matters.
 _SPECTRAL_TOLERANCE = 1e-3
+# Weaker edges, relative to the heaviest, would be lost in rounding.
+_WEAKEST_EDGE = 1e-12
 _PERIPHERAL_SWEEPS = 3
 
 
@@ -78,6 +80,8 @@ def by_components(order_connected: Callable[[sparse.csr_array], Integers]) -> Or
 
 def fiedler_order(block: sparse.csr_array) -> Integers:
     """A connected graph's vertices in order of its Fiedler vector."""
+    block = block.copy()
+    block.data = np.maximum(block.data / block.data.max(), _WEAKEST_EDGE)
     pairs = connected_eigenpairs(block, np.ones(block.shape[0]), 1, _SPECTRAL_TOLERANCE)
     return np.argsort(pairs.vectors[:, 0], kind="stable")
 
