@@ -12,19 +12,26 @@ from graphfit.partitioning.network import Capacity, Network
 _EXPONENTIAL_QUANTILES = -np.log((np.arange(4096) + 0.5) / 4096)
 # A call of the kernel does about this many steps at most, so that Ctrl-C does not have to wait.
 _STEPS_PER_CALL = 20_000_000
-# The last temperature, and the first and last price of one vertex too many, in typical edges.
+# The last temperature, in typical edges.
 _COLD = 0.45
-_FIRST_PRICE = 0.15
-_LAST_PRICE = 1.0
+# The first and last price of one vertex too many. A soft price lets large regions change sides,
+# and a stiff one wastes less work on states far from balance.
+_SOFT_PRICES = (0.01, 0.05)
+_STIFF_PRICES = (0.15, 1.0)
 # An overload that lasts builds up a pressure, which is the part's Lagrange multiplier.
 _PRESSURE_RATE = 0.15
+# Each sweep also tries one interior vertex for this many on the boundary.
+_SEED_RARITY = 4
+# The last run ends this many times colder and dearer.
+_FINAL_FIRMNESS = 5
 
 
 class Schedule(NamedTuple):
-    """The first temperature, in typical boundary edges, and the rough number of steps."""
+    """The first temperature, in typical boundary edges, the rough steps, and which prices."""
 
     heat: float
     work: int
+    soft: bool = False
 
 
 def anneal(
@@ -47,10 +54,11 @@ def anneal(
         return layout.labels
     edge_unit = _edge_unit(network, layout, boundary)
     vertex_unit = max(network.vertex_weights[boundary].mean(), 1e-9 * capacity.limit)
-    firmness = 4 if final else 1
+    firmness = _FINAL_FIRMNESS if final else 1
     temperatures = (edge_unit * schedule.heat, edge_unit * _COLD / firmness)
     price_unit = edge_unit / vertex_unit**2
-    prices = (price_unit * _FIRST_PRICE, price_unit * _LAST_PRICE * firmness)
+    first_price, last_price = _SOFT_PRICES if schedule.soft else _STIFF_PRICES
+    prices = (price_unit * first_price, price_unit * last_price * firmness)
     state = (network, layout, capacity.limit, np.zeros(capacity.n_parts), temperatures, prices)
     queue, n_queued = np.resize(boundary.astype(np.int32), network.n_vertices), len(boundary)
     work = max(schedule.work, 8 * n_queued)
@@ -98,7 +106,7 @@ def _sweep(
     labels, loads, sizes, inner_weights, n_contacts, contact_parts, contact_weights = layout
     (hot, cold), (first_price, last_price) = temperatures, prices
     step, stop, total = span
-    while step < stop and n_queued:
+    while step < stop:
         progress = step / total
         temperature = hot + (cold - hot) * progress if step + 3 * n_queued < total else 0.0
         price = first_price * (last_price / first_price) ** progress
@@ -106,24 +114,35 @@ def _sweep(
         for part in range(len(loads)):
             change = _PRESSURE_RATE * price * (loads[part] - limit)
             pressures[part] = max(0.0, pressures[part] + change)
+        for _ in range(1 + n_queued // _SEED_RARITY):  # interior vertices that may found an island
+            state = next_random(state)
+            v = below(state, len(labels))
+            if not queued[v]:
+                queue[n_queued], queued[v] = v, True
+                n_queued += 1
         i, give = 0, 1 / price
         while i < n_queued:
             v = queue[i]
-            if n_contacts[v] == 0:
+            source, weight, state = labels[v], vertex_weights[v], next_random(state)
+            if n_contacts[v]:
+                slot = indptr[v] + below(state, n_contacts[v])
+                target, contact = contact_parts[slot], contact_weights[slot]
+                i += 1
+            else:
+                target, contact = below(state, len(loads) - 1), 0
+                target += target >= source
                 n_queued -= 1
                 queue[i], queued[v] = queue[n_queued], False
-                continue
-            i += 1
-            state = next_random(state)
-            slot = indptr[v] + below(state, n_contacts[v])
-            source, target, weight = labels[v], contact_parts[slot], vertex_weights[v]
             relief = _surcharge(loads[source] - weight - limit + give * pressures[source], weight)
             burden = _surcharge(loads[target] - limit + give * pressures[target], weight)
-            loss = inner_weights[v] - contact_weights[slot] + price * (burden - relief)
+            loss = inner_weights[v] - contact + price * (burden - relief)
             allowance = temperature * _EXPONENTIAL_QUANTILES[(state >> 20) & 4095]
             if loss > allowance or sizes[source] == 1:
                 continue
             move(network, layout, v, target)
+            if n_contacts[v] and not queued[v]:
+                queue[n_queued], queued[v] = v, True
+                n_queued += 1
             for entry in range(indptr[v], indptr[v + 1]):
                 u = indices[entry]
                 step += 2 + (n_contacts[u] + n_contacts[v]) // 4

@@ -14,15 +14,17 @@ from graphfit.partitioning.network import Capacity, Network, cut_of
 from graphfit.partitioning.packing import NoPackingError
 
 # Steps of annealing at effort 1. METIS's time has the same two terms, so the ratio is steady.
-_STEPS_PER_ENTRY = 130
-_STEPS_PER_PART = 1_000_000
+_STEPS_PER_ENTRY = 90
+_STEPS_PER_PART = 750_000
 _MOST_PART_STEPS_PER_ENTRY = 1000
 _STARTS = 6
 # Graphs melt at different temperatures, so successive starts try different ones.
 _HEATS = (1.5, 1.0, 2.2)
 _COMBINING_HEAT = 0.8
 _COMBINING_SHARE = 0.4
-_COARSEST_PART_SIZE = 30
+_POLISHING_HEAT = 1.0
+_POLISHING_STEPS = 800
+_COARSEST_PART_SIZE = 15
 _LEAST_CLUSTERS_PER_PART = 8
 
 
@@ -34,7 +36,7 @@ def refine_labels(
     work = _budget(network, capacity, effort) // 6
     for heat in _HEATS[:2]:
         labels = _improve(network, labels, labels, capacity, Schedule(heat, work), rng)
-    return labels
+    return _polish(network, labels, capacity, effort / 3, rng)
 
 
 def search_labels(
@@ -52,7 +54,8 @@ def search_labels(
         start = best
         if number and suits_libraries(network, capacity):
             start = metis_labels(network, capacity, 0.03, int(rng.integers(1, 2**31)))
-        schedule = Schedule(_HEATS[number % len(_HEATS)], int(work) - combining.work)
+        heat = _HEATS[number % len(_HEATS)]
+        schedule = Schedule(heat, int(work) - combining.work, soft=number % 2 == 1)
         with suppress(NoPackingError):  # another start has fitted, so this one can go
             rival = _cycle(network, start, start, capacity, schedule, rng)
             # Clusters stay within the cells that both cuts leave, so moving one swaps a stretch
@@ -60,7 +63,22 @@ def search_labels(
             cells = np.unique(best * np.int64(capacity.n_parts) + rival, return_inverse=True)[1]
             best = _smaller_cut(network, rival, best)
             best = _improve(network, best, cells.astype(np.int32), capacity, combining, rng)
-    return best
+    return _polish(network, best, capacity, effort, rng)
+
+
+def _polish(
+    network: Network, labels: Integers, capacity: Capacity, effort: float, rng: np.random.Generator
+) -> Integers:
+    """Anneal on the given graph alone, for a time in proportion to the share of it that is cut.
+
+    That is brief on a mesh. On a social network, where coarsening loses much, it is the main gain.
+    """
+    share = 2 * cut_of(network, labels) / max(network.edge_weights.sum(), 1)
+    schedule = Schedule(_POLISHING_HEAT, int(effort * _POLISHING_STEPS * network.size * share))
+    annealed = anneal(network, labels, capacity, schedule, int(rng.integers(2**62)), final=True)
+    with suppress(NoPackingError):
+        return _smaller_cut(network, labels, balance(network, annealed, capacity))
+    return labels
 
 
 def _budget(network: Network, capacity: Capacity, effort: float) -> int:
@@ -97,8 +115,7 @@ def _cycle(
 ) -> Integers:
     """Coarsen within `groups`, none of which spans two parts, and anneal on the way back."""
     levels, places = [network], []
-    # Cells of two cuts hold the structure themselves, so they may shrink to single vertices.
-    coarsest = capacity.n_parts * (_COARSEST_PART_SIZE if groups is labels else 4)
+    coarsest = capacity.n_parts * _COARSEST_PART_SIZE
     heaviest = capacity.limit / _LEAST_CLUSTERS_PER_PART
     while levels[-1].n_vertices > coarsest:
         coarse, owners = coarsen(levels[-1], groups, heaviest, int(rng.integers(2**62)))
