@@ -99,6 +99,7 @@ def test_metis_vertex_weights_reach_partition(read):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("n L", "n\xa0L", 1).replace("ë", "e\u0308"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Friends,,\n,,\n" + CLEAN + ",,\n",
         CLEAN.partition("\n")[2],

@@ -11,7 +11,7 @@ import numpy as np
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
 from graphfit.io.listed_edges import ListedEdges
-from graphfit.io.name_cells import delimited_lines, unescape_formula
+from graphfit.io.name_cells import delimited_lines, tidy_name, unescape_formula
 
 _SOURCE_HEADING = re.compile(r"(source|src|from|start|origin|sender)(node|vertex)?(id|name)?")
 _TARGET_HEADING = re.compile(
@@ -37,7 +37,7 @@ class _Row(NamedTuple):
 
 def parse_edge_list(text: str, header: bool | None, weight: bool | str) -> ListedEdges:
     """Read vertices in numeric order if all names are integers, else in order of appearance."""
-    rows, separator = _split_rows(text)
+    rows, separator = _split_rows(tidy_name(text))
     headings, rows = _take_header(rows, header, separator)
     if not rows:
         raise ValueError("it lists no edges. Give one a line, as 'source,target[,weight]'.")
@@ -53,6 +53,9 @@ def parse_edge_list(text: str, header: bool | None, weight: bool | str) -> Liste
     edges = ListedEdges(
         len(names), pairs[::2], pairs[1::2], None, tuple(map(unescape_formula, names))
     )
+    spellings = Counter(map(str.casefold, names))
+    if alike := [name for name in names if spellings[name.casefold()] > 1]:
+        edges.notes.append(f"names that differ in case are different vertices: {alike[:6]}")
     if weight_column is not None:
         edges.weight = _parse_weights(rows, weight_column, separator)
         column = repr(headings[weight_column]) if headings else weight_column + 1

@@ -15,6 +15,7 @@ from graphfit.io.gml_format import format_gml, parse_gml
 from graphfit.io.listed_edges import ListedEdges
 from graphfit.io.matrix_market import format_matrix_market, parse_matrix_market
 from graphfit.io.metis_format import format_metis, parse_metis
+from graphfit.io.name_cells import tidy_name
 from graphfit.io.text_files import read_text
 
 _METIS = (".graph", ".metis", ".mgraph")
@@ -147,7 +148,8 @@ def _unweighted(graph: Graph) -> Graph:
 
 
 def _check_names(graph: Graph) -> None:
-    if graph.names and len({name.strip() for name in graph.names} - {""}) < graph.n_vertices:
+    distinct = {tidy_name(name).strip() for name in graph.names or ()} - {""}
+    if graph.names and len(distinct) < graph.n_vertices:
         raise ValueError(
             "Some vertices have an empty name or share one, so this format would merge them. "
             "Rename them, or write .npz."

@@ -1,11 +1,17 @@
 """Rows of text that hold vertices' names, which stay text in a spreadsheet."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 # A spreadsheet would run these as formulas. A leading apostrophe keeps them text.
 _FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)[-+=@]")
 _NEEDS_QUOTES = re.compile(r'["\t\n\r;,|]|\A[#%]|\}\Z')
+
+
+def tidy_name(name: str) -> str:
+    """One spelling for names that look the same: composed accents, and plain spaces."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def unescape_formula(cell: str) -> str:

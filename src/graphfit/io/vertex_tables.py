@@ -9,7 +9,7 @@ from graphfit.core.arrays import Floats
 from graphfit.core.files import check_writable
 from graphfit.core.graph import Graph
 from graphfit.io.graph_files import extension_of, write_text
-from graphfit.io.name_cells import delimited_lines
+from graphfit.io.name_cells import delimited_lines, tidy_name
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _NOT_TEXT = (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".json")
@@ -59,8 +59,8 @@ def read_vertex_table(graph: Graph, path: Path) -> Floats:
             f"{path} has {len(frame)} rows for {graph.n_vertices} vertices. Give one row a vertex."
         )
     firsts = table.cells.iloc[layout.rows, layout.columns[0]]
-    rows = {str(cell).strip(): row for row, cell in enumerate(firsts)}
-    keys = list(map(str, vertex_keys(graph)))
+    rows = {tidy_name(str(cell)).strip(): row for row, cell in enumerate(firsts)}
+    keys = [tidy_name(str(key)) for key in vertex_keys(graph)]
     missing = [key for key in keys if key not in rows]
     if frame.shape[1] > 1 and not missing:
         frame = frame.iloc[[rows[key] for key in keys], 1:]
