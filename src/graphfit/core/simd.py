@@ -104,6 +104,21 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, offset, stored), generate
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line at `offset`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = element_address(context, builder, signature, arguments)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], prototype)
+        to_read_soon = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *to_read_soon])
+        return context.get_dummy_value()
+
+    return types.void(array, offset), generate
+
+
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     picks = ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
     return builder.shuffle_vector(vector, vector, picks)

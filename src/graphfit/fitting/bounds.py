@@ -2,23 +2,26 @@
 
 Take ``R`` and ``z >= 0`` with ``2 (r_i - r_j) @ (x_i - x_j) >= z_i + z_j`` for every pair. Then
 ``2 <R, L X> >= z @ d`` for any weights, which bounds ``|L X|`` from below. The repair lowers each
-``z_i`` by its share of its worst violation. Where the left side is negative no ``z`` can help,
-and adding ``tilt * X`` to ``R`` raises it by ``2 * tilt * |x_i - x_j|²``.
+``z_i`` by its share of its worst violation. Where the left side is negative no ``z`` can help.
+Then the two residuals are moved apart, and for what remains, adding ``tilt * X`` to ``R`` raises
+every left side by ``2 * tilt * |x_i - x_j|²``.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from graphfit.core.arrays import Floats
+from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.atomics import raise_to
 from graphfit.core.jit import bare_kernel
+from graphfit.core.pairs.layout import difference_product, padded
 from graphfit.core.simd import maximum, peek, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Candidates
 
 _PAIRS_PER_CHUNK = 4096
-_TILT, _WORST, _TOTAL, _SQUARED_RESIDUAL, _ENERGY, _UPHILL = range(6)
+_UNTANGLING_PASSES = 100
+_TILT, _WORST, _TOTAL, _SQUARED_RESIDUAL, _UPHILL = range(5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,29 +32,60 @@ class Survey:
     lowering: Floats  # the repair of each multiplier
     tilt: float  # the repair of the residuals
     worst: float  # the largest slack of the wrong sign, or on an edge that has weight
-    total: float  # the sum of such slacks
+    mean: float  # the mean of such slacks, over all the pairs
     squared_residual: float  # |R|²
-    energy: float  # <R, X>
     uphill: bool  # whether the last move of the weights now raises the objective
 
 
 def survey(
     candidates: Candidates,
-    previous: Floats,
     products: Floats,
     pulls: Floats,
     levels: Floats,
+    rise: float,
     workers: Workers,
 ) -> Survey:
     """Price pairs, given their `products` ``(r_i - r_j) @ (x_i - x_j)``."""
     slack, lowering = np.empty(len(products)), np.zeros(len(pulls))
     # Fixed chunks, so that the sums do not depend on the number of threads.
     sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, _UPHILL + 1))
-    arguments = candidates, previous, products, pulls, levels, slack, lowering, sums
+    arguments = candidates, products, pulls, levels, rise, slack, lowering, sums
     workers.split(_survey, len(sums), 8 * len(products), *arguments)
     tilt, worst = sums[:, :_TOTAL].max(axis=0).tolist()
-    total, squared_residual, energy, uphill = sums[:, _TOTAL:].sum(axis=0).tolist()
-    return Survey(slack, lowering, tilt, worst, total, squared_residual, energy, uphill > 0)
+    total, squared_residual, uphill = sums[:, _TOTAL:].sum(axis=0).tolist()
+    return Survey(slack, lowering, tilt, worst, total / max(len(slack), 1), squared_residual, uphill > 0)
+
+
+def untangle(
+    residuals: Floats, points: Floats, candidates: Candidates, suspects: Booleans
+) -> Floats:
+    """Residuals near these, under which few or none of the `suspects` have a negative product.
+
+    A tilt would do the same, but one very short edge would set it for all points.
+    """
+    residuals = padded(residuals)
+    _untangle(residuals, points, candidates, np.flatnonzero(suspects))
+    return residuals
+
+
+@bare_kernel
+def _untangle(
+    residuals: Floats, points: Floats, candidates: Candidates, suspects: Integers
+) -> None:
+    for _ in range(_UNTANGLING_PASSES):
+        settled = True
+        for e in suspects:
+            i, j = candidates.source[e], candidates.target[e]
+            product = difference_product(residuals, points, i, j)
+            if product < 0:
+                settled = False
+                for k in range(points.shape[1]):
+                    # Twice the way to zero: reflections end, where projections only converge.
+                    move = -product / candidates.lengths[e] * (points[i, k] - points[j, k])
+                    residuals[i, k] += move
+                    residuals[j, k] -= move
+        if settled:
+            break
 
 
 def repair_unlisted(violations: Floats, pulls: Floats, nearest: Floats) -> tuple[Floats, float]:
@@ -74,28 +108,27 @@ def _survey(
     first: int,
     last: int,
     candidates: Candidates,
-    previous: Floats,
     products: Floats,
     pulls: Floats,
     levels: Floats,
+    rise: float,
     slack: Floats,
     lowering: Floats,
     sums: Floats,
 ) -> None:
-    source, target, lengths, weights = candidates
+    source, target, lengths, weights, previous = candidates
     for chunk in range(first, last):
-        tilt = worst = total = squared_residual = energy = uphill = 0.0
+        tilt = worst = total = squared_residual = uphill = 0.0
         for e in range(chunk * _PAIRS_PER_CHUNK, min((chunk + 1) * _PAIRS_PER_CHUNK, len(slack))):
             i, j = peek(source, e), peek(target, e)
             product, weight = peek(products, e), peek(weights, e)
             first_pull, second_pull = peek(pulls, i), peek(pulls, j)
             cost = 2 * product - first_pull - second_pull
-            relative = cost / (peek(levels, i) + peek(levels, j))
+            relative = cost / (peek(levels, i) + peek(levels, j) + rise * peek(lengths, e))
             store(slack, e, relative)
             error = maximum(-relative, relative * (weight > 0))
             worst, total = maximum(worst, error), total + error
             squared_residual += weight * product
-            energy += weight * peek(lengths, e)
             uphill += cost * (weight - peek(previous, e))
             # Each end pays half, or more if the other cannot.
             half = maximum(-0.5 * cost, 0.0)
@@ -103,5 +136,5 @@ def _survey(
             raise_to(lowering, j, min(maximum(half, -cost - first_pull), second_pull))
             if product < 0:
                 tilt = max(tilt, -product / peek(lengths, e))
-        for place, value in enumerate((tilt, worst, total, squared_residual, energy, uphill)):
+        for place, value in enumerate((tilt, worst, total, squared_residual, uphill)):
             sums[chunk, place] = value

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.jit import bare_kernel
+from graphfit.core.jit import bare_kernel, inlined
+from graphfit.core.simd import peek, store
 
 
 class Pairs(NamedTuple):
@@ -42,43 +43,62 @@ class Candidates(NamedTuple):
     target: Integers
     lengths: Floats
     weights: Floats
+    previous: Floats  # the weights before the last step of momentum
 
     @classmethod
     def empty(cls, size: int) -> "Candidates":
         """Room for `size` candidates."""
-        return cls(np.empty(size, np.int32), np.empty(size, np.int32), *np.empty((2, size)))
+        return cls(np.empty(size, np.int32), np.empty(size, np.int32), *np.empty((3, size)))
 
     @property
     def pairs(self) -> Pairs:
         """The ends alone."""
         return Pairs(self.source, self.target)
 
-    def renewed(self, keep: Booleans, new: Pairs, lengths: Floats) -> "Candidates":
-        """The candidates to `keep`, and `new` pairs at weight zero."""
-        merged = Candidates.empty(int(np.count_nonzero(keep)) + len(lengths))
-        _merge(self, keep, new, lengths, merged)
-        return merged
+    def merged(
+        self, keep: Booleans, values: Floats, new: "Candidates", new_values: Floats
+    ) -> tuple["Candidates", Floats]:
+        """The candidates to `keep` and the `new` ones in one order, and a value of each."""
+        size = int(np.count_nonzero(keep)) + len(new_values)
+        merged, merged_values = Candidates.empty(size), np.empty(size)
+        _merge(self, values, np.flatnonzero(keep), new, new_values, merged, merged_values)
+        return merged, merged_values
+
+
+@inlined
+def _key(candidates: Candidates, e: int) -> int:
+    return peek(candidates.source, e) << 32 | peek(candidates.target, e)
+
+
+@inlined
+def _copy(origin: Candidates, e: int, merged: Candidates, place: int) -> None:
+    store(merged.source, place, peek(origin.source, e))
+    store(merged.target, place, peek(origin.target, e))
+    store(merged.lengths, place, peek(origin.lengths, e))
+    store(merged.weights, place, peek(origin.weights, e))
+    store(merged.previous, place, peek(origin.previous, e))
 
 
 @bare_kernel
 def _merge(
-    old: Candidates, keep: Booleans, new: Pairs, lengths: Floats, merged: Candidates
+    old: Candidates,
+    old_values: Floats,
+    kept: Integers,
+    new: Candidates,
+    new_values: Floats,
+    merged: Candidates,
+    values: Floats,
 ) -> None:
-    e = f = 0
-    for place in range(len(merged.source)):
-        while e < len(keep) and not keep[e]:
-            e += 1
-        if f == len(lengths) or (
-            e < len(keep)
-            and (old.source[e] << 32 | old.target[e]) < (new.source[f] << 32 | new.target[f])
-        ):
-            merged.source[place], merged.target[place] = old.source[e], old.target[e]
-            merged.lengths[place], merged.weights[place] = old.lengths[e], old.weights[e]
-            e += 1
-        else:
-            merged.source[place], merged.target[place] = new.source[f], new.target[f]
-            merged.lengths[place], merged.weights[place] = lengths[f], 0.0
-            f += 1
+    k = 0
+    for f in range(len(new_values) + 1):
+        key = _key(new, f) if f < len(new_values) else 1 << 62
+        while k < len(kept) and _key(old, peek(kept, k)) < key:
+            _copy(old, peek(kept, k), merged, k + f)
+            store(values, k + f, peek(old_values, peek(kept, k)))
+            k += 1
+        if f < len(new_values):
+            _copy(new, f, merged, k + f)
+            store(values, k + f, peek(new_values, f))
 
 
 class Incidence(NamedTuple):

@@ -24,6 +24,7 @@ _PENALTY_NEIGHBOURS = 5
 # Near twins have multipliers on the scale of their own distance.
 _MOST_PENALTY_OVER_NEAREST = 1e4
 _LEVEL_FLOOR = 0.2
+_RISE = .25
 _MOST_LOG_SCALE_STEP = 0.2
 _MOST_LOG_SOFTNESS_STEP = 1.0
 
@@ -64,9 +65,10 @@ class DegreeConstraint:
         table = self.springs.table
         return table[:, STIFFNESS] * np.maximum(table[:, SHORTFALL], 0)
 
-    def levels(self, pulls: Floats) -> Floats:
+    def levels(self, pulls: Floats) -> tuple[Floats,float]:
         """Each point's own scale for reduced costs: its multiplier, or a floor where that is 0."""
-        return pulls + _LEVEL_FLOOR * max(self.curvature(pulls), 1e-30) * self._scales
+        floor = _LEVEL_FLOOR * max(self.curvature(pulls), 1e-30)
+        return pulls + floor * self._scales, floor * _RISE
 
     def curvature(self, pulls: Floats) -> float:
         """The typical multiplier over the local scale. It is small for data of few dimensions."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from graphfit.core.arrays import Booleans
+from graphfit.core.arrays import Booleans, Floats
 from graphfit.core.graph import Edges
 from graphfit.core.neighbours import Cloud
 from graphfit.core.simd import aligned_zeros
 from graphfit.core.workers import Workers
-from graphfit.fitting.bounds import Survey, survey
+from graphfit.fitting.bounds import Survey, survey, untangle
 from graphfit.fitting.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
 from graphfit.fitting.degrees import DegreeConstraint
@@ -37,49 +37,52 @@ class Descent:
         self._coordinates = build_coordinates(cloud)
         self._state: Coordinates | Grams = self._coordinates
         self._age = self._unrefreshed = 0
+        self._base = np.empty(0)
+        self.survey: Survey
         neighbours = Pairs.listed(cloud.neighbours, cloud.neighbours >= 0)
         self._renew(np.zeros(0, bool), self.measure(neighbours))
 
     def measure(self, pairs: Pairs) -> Candidates:
         """Pairs with their lengths, and no weight."""
         lengths = pair_products(self._cloud.points, self._cloud.points, pairs, self._workers)
-        return Candidates(*pairs, lengths, np.zeros(len(lengths)))
+        return Candidates(*pairs, lengths, *np.zeros((2, len(lengths))))
 
-    def appraise(self, others: Candidates) -> Survey:
-        """Price pairs that are not candidates. Call `refresh` first."""
-        products = pair_products(self.residuals, self._cloud.points, others.pairs, self._workers)
-        return survey(others, others.weights, products, self.pulls, self.levels, self._workers)
+    def appraise(self, pairs: Candidates, residuals: Floats) -> Survey:
+        """Price any pairs under the present pulls."""
+        products = pair_products(residuals, self._cloud.points, pairs.pairs, self._workers)
+        return survey(pairs, products, self.pulls, self.levels, self.rise, self._workers)
+
+    def dual(self) -> tuple[Floats, Survey]:
+        """Residuals to prove a bound with, and the candidates' prices under them."""
+        self.refresh()
+        if not self.survey.tilt:
+            return self.residuals, self.survey
+        source, target = self.candidates.pairs
+        suspects = self.products < _NEARLY_TIGHT * (self.levels[source] + self.levels[target])
+        residuals = untangle(self.residuals, self._cloud.points, self.candidates, suspects)
+        return residuals, self.appraise(self.candidates, residuals)
 
     def admit(self, new: Candidates) -> None:
-        """Add candidates, and drop those that are far from tight. Call `refresh` first."""
-        self._renew((self.candidates.weights > 0) | (self.survey.slack <= _FAR_FROM_TIGHT), new)
+        """Add candidates, and drop those that are far from tight."""
+        self.refresh()
+        self._renew(self._moving() | (self.survey.slack <= _FAR_FROM_TIGHT), new)
 
     def advance(self, style: Style, count: int) -> int:
         """Sweep `count` times, or until time runs out. Return the number of sweeps."""
         candidates, state, workers = self.candidates, self._state, self._workers
-        weights, springs = candidates.weights, self.constraint.springs
         factor = self.constraint.rebalance(self.survey.squared_residual)
-        for values in (weights, self._previous, self._base, state.changes, state.previous):
+        for values in (candidates.weights, self._base, state.changes):
             values *= factor
-        if self.survey.uphill or not style.momentum:
-            self._age = 0
-        chosen = (weights > 0) | (self.survey.slack <= _NEARLY_TIGHT)
-        if self._age:
-            chosen |= self._previous > 0
+        if self._age and style.momentum and not self.survey.uphill:
+            for values in (candidates.previous, state.previous):
+                values *= factor
         else:
-            self._previous[:] = 0
-        check_out(
-            self._schedule,
-            candidates,
-            chosen,
-            self._previous,
-            self._base,
-            springs.table,
-            style.relaxation,
-            workers,
-        )
-        count = sweep(self._schedule, state, springs, style, count, self._age, workers)
-        check_in(self._schedule, weights, self._previous, workers)
+            self._age = candidates.previous[:] = 0
+        chosen = self._moving() | (self.survey.slack <= _NEARLY_TIGHT)
+        schedule, springs = self._schedule, self.constraint.springs
+        check_out(schedule, candidates, chosen, self._base, springs.table, style.relaxation, workers)
+        count = sweep(schedule, state, springs, style, count, self._age, workers)
+        check_in(schedule, candidates, workers)
         self._age += count * style.momentum
         self._unrefreshed += count
         if self._unrefreshed >= _MOST_SWEEPS_UNREFRESHED:
@@ -90,42 +93,41 @@ class Descent:
             self._inspect()
         return count
 
-    def refresh(self) -> Incidence:
-        """Compute the residuals and products afresh. Return the edges that have weight."""
-        points, weights, state = self._cloud.points, self.candidates.weights, self._state
-        graph = Incidence.of(self.candidates.pairs, weights > 0, len(points))
-        self.residuals = compute_residuals(points, graph, weights, self._workers)
-        state.previous[:] -= state.changes
-        state.changes[:] = 0
-        self._rebase()
-        return graph
+    def refresh(self) -> None:
+        """Bring `residuals` and `graph`, the edges that have weight, up to date."""
+        if not self._unrefreshed:
+            return
+        points, pairs, weights = self._cloud.points, self.candidates.pairs, self.candidates.weights
+        self.graph = Incidence.of(pairs, weights > 0, len(points))
+        self.residuals = compute_residuals(points, self.graph, weights, self._workers)
+        self._state.previous[:] -= self._state.changes
+        self._state.changes[:] = self._unrefreshed = 0
+        self.products = self._base = pair_products(self.residuals, points, pairs, self._workers)
+        self._inspect()
 
     def edges(self) -> Edges:
         """The candidates that have weight."""
-        source, target, _, weights = self.candidates
+        source, target, _, weights, _ = self.candidates
         used = np.flatnonzero(weights > 0)
         return Edges(source[used], target[used], weights[used])
 
-    def _renew(self, keep: Booleans, new: Candidates) -> None:
-        cloud = self._cloud
-        self.candidates = candidates = self.candidates.renewed(keep, new.pairs, new.lengths)
-        self._previous, self._age = np.zeros(len(candidates.weights)), 0
-        self._schedule = plan_sweeps(candidates, len(cloud.points))
-        self._state = self._coordinates
-        wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS
-        if wide and candidates.lengths.min() > LEAST_SINGLE_LENGTH**2:
-            self._state = build_grams(cloud.points, candidates.pairs, self._workers) or self._state
-        self._rebase()
+    def _moving(self) -> Booleans:
+        return (self.candidates.weights > 0) | (self.candidates.previous > 0)
 
-    def _rebase(self) -> None:
-        pairs = self.candidates.pairs
-        self._base = pair_products(self.residuals, self._cloud.points, pairs, self._workers)
-        self.products, self._unrefreshed = self._base, 0
+    def _renew(self, keep: Booleans, new: Candidates) -> None:
+        cloud, workers = self._cloud, self._workers
+        products = pair_products(self.residuals, cloud.points, new.pairs, workers)
+        self.candidates, self._base = self.candidates.merged(keep, self._base, new, products)
+        self.products = self._base
+        self._schedule = plan_sweeps(self.candidates, len(cloud.points))
+        if cloud.n_columns >= _LEAST_GRAM_COLUMNS:
+            self._state, self._age = self._coordinates, 0
+            if self.candidates.lengths.min() > LEAST_SINGLE_LENGTH**2:
+                grams = build_grams(cloud.points, self.candidates.pairs, workers)
+                self._state = grams or self._coordinates
         self._inspect()
 
     def _inspect(self) -> None:
         self.pulls = self.constraint.pulls()
-        self.levels = self.constraint.levels(self.pulls)
-        self.survey = survey(
-            self.candidates, self._previous, self.products, self.pulls, self.levels, self._workers
-        )
+        self.levels, self.rise = self.constraint.levels(self.pulls)
+        self.survey = survey(self.candidates, self.products, self.pulls, self.levels, self.rise, self._workers)

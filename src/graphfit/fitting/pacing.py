@@ -1,21 +1,35 @@
-"""When to search, how to sweep, and when to give up. Decisions rest on counts, never on time."""
+"""When to search, how to sweep, and when to give up.
+
+Decisions rest on counts and never on the clock, so a fit is repeatable.
+"""
 
 import math
+from typing import Literal
 
-from graphfit.fitting.descent import Descent
 from graphfit.fitting.sweeps import Style
 
+Step = Literal["sweep", "nearby", "scan"]
+
 _RELAXED = Style(relaxation=1.4, multiplier_step=0.5, momentum=False)
-_ACCELERATED = Style(relaxation=1.0, multiplier_step=0.5, momentum=True)
-_FLAT = 0.05
-_LATE = 600
-_STIFFENING = 6
-_GROW = 0.1
-_RATIO = 0.1
-_SHORTEST_ROUND = 8
-_ROUNDS = 12
-_FEW = 0.05
-_NEARBY = 2000
+_ACCELERATED = Style(relaxation=1.0, multiplier_step=1.0, momentum=True)
+# Over-relaxation is faster on most tables. Momentum takes over when that is slow, and early on
+# data so flat that it is sure to be.
+_MOST_RELAXED_SWEEPS = 500
+_FLAT_CURVATURE = 0.06
+_SWEEPS_TO_JUDGE_CURVATURE = 24
+_LEAST_STALL = 1000
+_LEAST_MULTIPLIER_STEP = 0.1
+
+_SHORTEST_ROUND, _LONGEST_ROUND = 8, 64
+# A scan costs about one sweep for this many points, and a nearby search about this many sweeps.
+_POINTS_PER_SWEEP = 150
+_NEARBY_SWEEPS = 14
+_MANY_ADDED = 0.05
+
+# The limit on effort. Small problems are cheap, so they get more sweeps.
+_MOST_SCANS = 200
+_MOST_SWEEPS = 200_000
+_LEAST_VISITS = 1e9
 
 
 class Pacing:
@@ -25,50 +39,72 @@ class Pacing:
         self._n_points, self._tol = n_points, tol
         self.style = _RELAXED
         self.sweeps = self.scans = 0
-        self._visits = 0
-        self._searched_at = 0
-        self._nearby_in_a_row = 0
+        self._visits = self._searched_at = self._nearby_in_a_row = 0
         self._added = math.inf
         self._full_gap = 1.0
-        self.bound_is_stuck = False
+        self._least_error, self._improved_at = math.inf, 0
 
     @property
     def round_length(self) -> int:
-        return min(64, max(_SHORTEST_ROUND, self.sweeps // _ROUNDS // 2 * 2))
+        """How many sweeps to make before the next look."""
+        return min(max(2 * (self.sweeps // 24), _SHORTEST_ROUND), _LONGEST_ROUND)
 
     @property
     def exhausted(self) -> bool:
-        enough = self.sweeps >= 10_000 + 100 * math.sqrt(self._n_points) and self._visits >= 1e9
-        return enough or self.sweeps >= 200_000 or self.scans >= 200
+        """Whether the limit on effort is reached. Flat data needs about ``50 sqrt(n)`` sweeps."""
+        long = self.sweeps >= 10_000 + 200 * math.sqrt(self._n_points)
+        spent = long and self._visits >= _LEAST_VISITS
+        return spent or self.sweeps >= _MOST_SWEEPS or self.scans >= _MOST_SCANS
 
     @property
-    def prefers_nearby(self) -> bool:
-        size = self._n_points / _NEARBY
-        share = min(0.3, max(0.005, 1 / size))
-        return self._nearby_in_a_row + 1 < size and self._added > self._n_points * share
+    def stalled(self) -> bool:
+        """Whether the last half of the sweeps has failed to halve the error."""
+        return self.sweeps - self._improved_at > max(_LEAST_STALL, self._improved_at)
 
-    def swept(self, descent: Descent, count: int) -> None:
+    def swept(self, count: int, n_edges: int, curvature: float, error: float) -> None:
+        """Record a round of sweeps, and choose the style of the next."""
+        if self.stalled:
+            step = max(self.style.multiplier_step / 3, _LEAST_MULTIPLIER_STEP)
+            self.style = self.style._replace(multiplier_step=step)
+            self._least_error = math.inf
         self.sweeps += count
-        self._visits += count * len(descent.products)
-        flat = self.sweeps >= 24 and descent.constraint.curvature(descent.pulls) < _FLAT
-        if not self.style.momentum and (flat or self.sweeps > _LATE):
+        self._visits += count * n_edges
+        if error < self._least_error / 2:
+            self._least_error, self._improved_at = error, self.sweeps
+        flat = self.sweeps >= _SWEEPS_TO_JUDGE_CURVATURE and curvature < _FLAT_CURVATURE
+        if not self.style.momentum and (flat or self.sweeps > _MOST_RELAXED_SWEEPS):
             self.style = _ACCELERATED
-            descent.constraint.stiffen(_STIFFENING)
 
-    def wants_search(self, gap: float, error: float) -> bool:
-        waited = self.sweeps - self._searched_at
-        if gap <= 0.8 * self._tol and error <= 0.8 * math.sqrt(self._tol):
-            return True
-        if self._added > _FEW * self._n_points:
-            return waited >= _GROW * self.sweeps
-        due = gap <= _RATIO * self._full_gap or waited >= self.sweeps / 3
-        return due and self._added > 0 and gap > 30 * self._tol
+    def next_step(self, error: float) -> Step:
+        """What to do, given how far the candidates' own problem is from solved."""
+        waited, scan_cost = self.sweeps - self._searched_at, self._n_points / _POINTS_PER_SWEEP
+        if self.stalled:
+            return "scan"
+        # Nearby searches go on while they cost less than a scan in all, and find enough.
+        allowed = scan_cost / _NEARBY_SWEEPS
+        fruitful = self._added > self._n_points * min(0.3, _FRUIT / allowed)
+        nearby = self._nearby_in_a_row + 1 < allowed and fruitful
+        if error <= 0.8 * self._tol:
+            return "nearby" if nearby else "scan"
+        if nearby or self._added > _MANY_ADDED * self._n_points:
+            due = waited >= _GROW * self.sweeps
+        else:
+            # Close to the end, the scan that proves the bound can also find the last pairs.
+            worthwhile = self._added > 0 and error > 30 * self._tol and waited >= scan_cost * _WAIT
+            due = worthwhile and (error <= self._full_gap / 10 or waited >= self.sweeps / 3)
+            due |= not self.scans
+        return "sweep" if not due else "nearby" if nearby else "scan"
 
     def searched_nearby(self, added: int) -> None:
+        """Record a search among neighbours' neighbours."""
         self._searched_at, self._added = self.sweeps, added
         self._nearby_in_a_row += 1
 
     def scanned(self, added: int, gap: float) -> None:
+        """Record a scan of all pairs."""
         self._searched_at, self._added, self._full_gap = self.sweeps, added, gap
         self._nearby_in_a_row = 0
         self.scans += 1
+_FRUIT=1.
+_GROW=.1
+_WAIT=.5

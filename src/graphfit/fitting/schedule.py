@@ -18,9 +18,10 @@ from graphfit.fitting.candidates import Candidates
 from graphfit.fitting.degrees import SHORTFALL, STIFFNESS
 
 _MOST_BLOCKS = 64
+_BLOCKING = 14
 # A task's edges are dealt out from this many runs. Successive edges then share no point, and the
 # processor overlaps them.
-_STREAMS = 16
+_STREAMS = 8
 _STIFF = 2.0
 
 
@@ -47,7 +48,7 @@ class Schedule(NamedTuple):
 
 def plan_sweeps(candidates: Candidates, n_points: int) -> Schedule:
     """An empty schedule with room for all the candidates."""
-    n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / 14))))
+    n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / _BLOCKING))))
     bounds, size = block_bounds(n_points, n_blocks), len(candidates.source)
     return Schedule(
         bounds,
@@ -63,19 +64,19 @@ def check_out(
     schedule: Schedule,
     candidates: Candidates,
     chosen: Booleans,
-    previous: Floats,
     base: Floats,
     table: Floats,
     relaxation: float,
     workers: Workers,
 ) -> None:
     """Copy the `chosen` candidates into the schedule."""
-    arguments = schedule, candidates, chosen, previous, base, table, relaxation
+    arguments = schedule, candidates, chosen, base, table, relaxation
     workers.split(_check_out, len(schedule.runs), 12 * len(chosen), *arguments)
 
 
-def check_in(schedule: Schedule, weights: Floats, previous: Floats, workers: Workers) -> None:
+def check_in(schedule: Schedule, candidates: Candidates, workers: Workers) -> None:
     """Copy the swept weights back."""
+    weights, previous = candidates.weights, candidates.previous
     workers.split(_check_in, len(schedule.runs), 3 * len(weights), schedule, weights, previous)
 
 
@@ -115,12 +116,11 @@ def _check_out(
     schedule: Schedule,
     candidates: Candidates,
     chosen: Booleans,
-    previous: Floats,
     base: Floats,
     table: Floats,
     relaxation: float,
 ) -> None:
-    source, target, lengths, weights = candidates
+    source, target, lengths, weights, previous = candidates
     for a in range(first, last):
         _pick(schedule, a, target, chosen)
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):

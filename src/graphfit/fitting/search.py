@@ -8,7 +8,8 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.core.jit import bare_kernel
 from graphfit.core.neighbours import Cloud
 from graphfit.core.pairs.layout import difference_product
-from graphfit.core.pairs.scan import Excluded, PairScanner
+from graphfit.core.pairs.lists import Excluded
+from graphfit.core.pairs.scan import PairScanner
 from graphfit.core.simd import peek, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Incidence, Pairs
@@ -18,6 +19,8 @@ _SCORE_ERROR = 0.25
 # One badly placed point spoils its pairs with many others, and its own few worst will move it.
 # So a pair is passed over if its other end has a full list of pairs over twice as bad.
 _ADMISSION = 0.5
+# Pairs this close to violating are taken too, or each would cost a later scan.
+_MARGIN = 0.03
 _LOCALLY_LISTED = 6
 _MOST_FOLLOWED = 40  # of a neighbour's edges, so that hubs cost no more than other points
 
@@ -42,7 +45,7 @@ class Search:
         n_points = len(pulls)
         excluded = Excluded(known.starts(n_points), known.target)
         (partners, scores), complete = self._scanner.lowest(
-            residuals, pulls / 2, _LISTED, np.zeros(n_points), _SCORE_ERROR, excluded
+            residuals, pulls * (0.5 + _MARGIN / 2), _LISTED, np.zeros(n_points), _SCORE_ERROR, excluded
         )
         last = scores[:, -1].copy()
         admitted = (partners >= 0) & (scores <= _ADMISSION * last[partners])

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Certificate, Status
 from graphfit.core.graph import Edges
 from graphfit.core.neighbours import Cloud
@@ -21,6 +23,7 @@ from graphfit.fitting.search import Search
 
 # Covers the float64 rounding of the sums behind a bound.
 _ROUNDING = 1e-12
+_LONE_ALLOWANCE = 10
 
 
 class Solver:
@@ -32,7 +35,6 @@ class Solver:
         self._descent = Descent(cloud, self._constraint, workers)
         self._search = Search(cloud, workers)
         self._pacing = Pacing(len(cloud.points), tol)
-        self._squared_norm = inner(cloud.points, cloud.points)
         self._objective, self._lower_bound = math.inf, 0.0
         self._edges: Edges
 
@@ -41,14 +43,17 @@ class Solver:
         descent, pacing = self._descent, self._pacing
         status: Status | None = None
         while status is None:
-            pacing.swept(descent, descent.advance(pacing.style, pacing.round_length))
-            gap, error = self._estimate_gap(), self._local_error(descent.survey)
+            had_momentum, count = pacing.style.momentum, descent.advance(pacing.style, pacing.round_length)
+            error = max(self._estimate_gap(), self._local_error(descent.survey))
+            pacing.swept(count, len(descent.products), self._constraint.curvature(descent.pulls), error)
             last_chance = pacing.exhausted or self._workers.out_of_time
-            if pacing.wants_search(gap, error) or last_chance:
-                if pacing.prefers_nearby and not last_chance:
-                    self._search_nearby()
-                else:
-                    status = self._scan(last_chance)
+            step = "scan" if last_chance else pacing.next_step(error)
+            if step == "nearby":
+                self._search_nearby()
+            elif step == "scan":
+                status = self._scan(last_chance)
+            if pacing.style.momentum and not had_momentum:
+                self._constraint.stiffen(2)
             if progress is not None and self._objective < math.inf:
                 scale = self._cloud.unit**2
                 bounds = self._objective * scale, self._lower_bound * scale, self._gap
@@ -64,36 +69,35 @@ class Solver:
 
     def _search_nearby(self) -> None:
         descent = self._descent
-        graph = descent.refresh()
-        new = self._search.nearby(descent.residuals, descent.pulls, descent.candidates.pairs, graph)
+        descent.refresh()
+        new = self._search.nearby(descent.residuals, descent.pulls, descent.candidates.pairs, descent.graph)
         self._pacing.searched_nearby(len(new.source))
         descent.admit(descent.measure(new))
 
     def _scan(self, last_chance: bool) -> Status | None:
         """Search all pairs, which gives a true bound. Return a status if the solve is over."""
         descent, cloud = self._descent, self._cloud
-        descent.refresh()
+        residuals, inside = descent.dual()
         self._keep_if_better(descent.edges())
         if self._workers.out_of_time:
             return "stopped"
-        found = self._search.everywhere(descent.residuals, descent.pulls, descent.candidates.pairs)
+        found = self._search.everywhere(residuals, descent.pulls, descent.candidates.pairs)
         if not found.complete:
             return "stopped"
         new = descent.measure(found.pairs)
-        inside, outside = descent.survey, descent.appraise(new)
+        outside = descent.appraise(new, residuals)
         nearest = cloud.squared_distances[:, 0] / 2  # halved, since near ties may be misranked
         lowering, tilt = repair_unlisted(found.unlisted, descent.pulls, nearest)
         lowering = np.maximum.reduce([lowering, inside.lowering, outside.lowering])
-        tilted = descent.residuals + max(tilt, inside.tilt, outside.tilt) * cloud.points
-        dual_value = self._constraint.dual_value(descent.pulls - lowering)
-        bound = lower_bound(dual_value, inner(tilted, tilted)) * (1 - _ROUNDING)
+        bound = self._bound(residuals, lowering, max(tilt, inside.tilt, outside.tilt))
         self._lower_bound = max(self._lower_bound, bound)
 
-        error = max(self._local_error(inside), outside.worst)
-        self._pacing.scanned(len(new.source), 1 - bound / self._objective)
-        if self._gap <= self._tol and error <= math.sqrt(self._tol):
+        worst = max(descent.survey.worst, outside.worst)
+        self._pacing.scanned(int(np.count_nonzero(outside.slack < 0)), 1 - bound / self._objective)
+        if self._gap <= self._tol and self._local_error(replace(descent.survey, worst=worst)) <= self._tol:
             return "optimal"
-        if error <= self._tol and (last_chance or self._pacing.bound_is_stuck):
+        violation = max(worst, self._constraint.violation(descent.pulls))
+        if violation <= self._tol and (last_chance or self._pacing.stalled):
             return "stationary"
         if last_chance:
             return "stopped"
@@ -120,18 +124,29 @@ class Solver:
             factor = common_factor(degrees, constraint.budget)
             objective = factor**2 * seen.squared_residual
         else:
-            source, target, _, weights = descent.candidates
+            source, target, _, weights, _ = descent.candidates
             growth = 1 / np.clip(degrees, 1e-9, 1) - 1
             added = weights * np.maximum(growth[source], growth[target])
             objective = seen.squared_residual + 2 * abs(inner(added, descent.products))
         if not 0 < objective < math.inf:
             return 1.0
-        tilted = seen.squared_residual + seen.tilt * (
-            2 * seen.energy + seen.tilt * self._squared_norm
-        )
+        objective = min(objective, self._objective)
         dual_value = constraint.dual_value(descent.pulls - seen.lowering)
-        return 1 - lower_bound(dual_value, tilted) / min(objective, self._objective)
+        gap = 1 - lower_bound(dual_value, seen.squared_residual) / objective
+        if gap <= self._tol and seen.tilt:
+            residuals, seen = descent.dual()
+            gap = 1 - self._bound(residuals, seen.lowering, seen.tilt) / objective
+        return gap
+
+    def _bound(self, residuals: Floats, lowering: Floats, tilt: float) -> float:
+        tilted = residuals + tilt * self._cloud.points if tilt else residuals
+        dual_value = self._constraint.dual_value(self._descent.pulls - lowering)
+        return lower_bound(dual_value, inner(tilted, tilted)) * (1 - _ROUNDING)
 
     def _local_error(self, seen: Survey) -> float:
-        """The worst violation of an optimality condition, on the scale of the points concerned."""
-        return max(seen.worst, self._constraint.violation(self._descent.pulls))
+        """An error that counts every point on its own scale, however little it adds to the gap.
+
+        The objective is quadratic in a lone violation, so the worst one enters squared.
+        """
+        worst = max(seen.worst, self._constraint.violation(self._descent.pulls))
+        return max(seen.mean, (worst / _LONE_ALLOWANCE) ** 2)

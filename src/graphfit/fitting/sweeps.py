@@ -8,7 +8,7 @@ from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.core.atomics import claim, give_way, increment, observe
 from graphfit.core.jit import bare_kernel, inlined
 from graphfit.core.pairs.layout import opaque_lanes, product_of_width
-from graphfit.core.simd import maximum, peek, register_lanes, store
+from graphfit.core.simd import maximum, peek, prefetch, register_lanes, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.coordinates import Coordinates, move_residuals
 from graphfit.fitting.degrees import SHORTFALL, STIFFNESS, Springs, move_multipliers
@@ -16,6 +16,8 @@ from graphfit.fitting.grams import Grams, move_slots, slot_product
 from graphfit.fitting.schedule import Schedule
 
 _SPACING = 8  # no two counters share a cache line
+_CACHED_CELLS = 100_000  # with more, the rows of an edge are fetched this many edges ahead
+_LOOKAHEAD = 12
 _LEAST_THREADED_EDGES = 5_000
 _MOST_WORK_PER_CALL = 1e9  # so that Ctrl-C does not have to wait
 
@@ -78,6 +80,9 @@ def _take_tasks(
     for turn in range(count * n_blocks):
         number, phase = divmod(turn, n_blocks)
         backward = style.momentum and number % 2 == 1
+        share = (age + number) / (age + number + 6) if style.momentum else 0.0
+        # Multipliers that move faster than the momentum decays would feed an oscillation.
+        multiplier_step = min(0.5, style.multiplier_step * (1 - share))
         distance = n_blocks - 1 - phase if backward else phase
         for place in range(n_blocks):
             # In phases that cross the middle, all tasks start in the first half.
@@ -88,13 +93,12 @@ def _take_tasks(
             if b < a or not _wait_and_claim(counters, a, b, turn, ticket, number):
                 continue
             if style.momentum and not backward:
-                share = (age + number) / (age + number + 6)
                 _carry_on(schedule, direct, grams, springs, a, b, share)
             _do_task(schedule, direct, grams, springs.table, a, b, backward)
             for block in range(a, b + 1, max(b - a, 1)):
                 if phase == n_blocks - 1:
                     first, last = schedule.bounds[block], schedule.bounds[block + 1]
-                    move_multipliers(springs, first, last, style.multiplier_step)
+                    move_multipliers(springs, first, last, multiplier_step)
                 increment(counters, block * _SPACING)
 
 
@@ -187,7 +191,14 @@ def _relax_directly(
     width: int,
     lanes: int,
 ) -> None:
+    far = direct.points.size > _CACHED_CELLS
     while e != last:
+        if far and (last - e) * way > _LOOKAHEAD:
+            for ends in (schedule.source, schedule.target):
+                soon = peek(ends, e + way * _LOOKAHEAD)
+                prefetch(direct.points, soon * width)
+                prefetch(direct.changes, soon * width)
+                prefetch(table, 2 * soon)
         i, j = peek(schedule.source, e), peek(schedule.target, e)
         change = product_of_width(direct.changes, direct.points, i, j, width, lanes)
         move_residuals(direct, i, j, width, lanes, _take_step(schedule, table, e, i, j, change))

@@ -14,8 +14,6 @@ from graphfit.core.pairs.layout import TILE
 from graphfit.core.simd import SINGLE_LANES, aligned_zeros
 from graphfit.core.workers import Workers
 
-# The scan's inner loop scores this many rows against one vector of columns.
-ROWS = 4
 # The score of the padding at the end of the last tile: above any threshold, and finite in sums.
 NEVER = 1e36
 CEILING = 1e34
@@ -24,7 +22,7 @@ CEILING = 1e34
 class Tiles(NamedTuple):
     """With centred `u` and `v`, ``rows[i] @ columns[j] = u_i @ v_j + v_i @ u_j``."""
 
-    rows: Singles  # (n / ROWS, depth, ROWS) holding [u, v], or 2 v where u is v
+    rows: Singles  # (n, depth) holding [u, v], or 2 v where u is v
     columns: Singles  # (n / SINGLE_LANES, depth, SINGLE_LANES) holding [v, u], or v
     own: Singles  # u_i @ v_i - z_i
     reach: Singles  # the length of u_i
@@ -37,7 +35,7 @@ def empty_tiles(n_points: int, width: int, depth: int) -> Tiles:
     n_tiles = -(-n_points // TILE)
     size = n_tiles * TILE
     return Tiles(
-        rows=aligned_zeros((size // ROWS, depth, ROWS), np.float32),
+        rows=aligned_zeros((size, depth), np.float32),
         columns=aligned_zeros((size // SINGLE_LANES, depth, SINGLE_LANES), np.float32),
         own=np.full(size, NEVER, np.float32),
         reach=np.zeros(size, np.float32),
@@ -46,9 +44,9 @@ def empty_tiles(n_points: int, width: int, depth: int) -> Tiles:
     )
 
 
-def pack(tiles: Tiles, u: Floats, v: Floats, z: Floats, workers: Workers) -> None:
+def pack(tiles: Tiles, u: Floats, v: Floats, z: Floats, same: bool, workers: Workers) -> None:
     """Fill `tiles` from `padded` arrays."""
-    workers.split(_pack_tiles, len(tiles.centres), 8 * u.size, tiles, u, v, z, u is v)
+    workers.split(_pack_tiles, len(tiles.centres), 8 * u.size, tiles, u, v, z, same)
 
 
 @bare_kernel
@@ -68,7 +66,6 @@ def _pack_tiles(
                 centres[tile, 1, k] += share * v[i, k]
         most_u = most_v = most_z = 0.0
         for i in range(start, stop):
-            row_group, row = i // ROWS, i % ROWS
             column_group, column = i // SINGLE_LANES, i % SINGLE_LANES
             uu = uv = vv = 0.0
             for k in range(used):
@@ -76,10 +73,10 @@ def _pack_tiles(
                 uu, uv, vv = uu + a * a, uv + a * b, vv + b * b
                 columns[column_group, k, column] = b
                 if same:
-                    rows[row_group, k, row] = 2 * b
+                    rows[i, k] = 2 * b
                 else:
-                    rows[row_group, k, row] = a
-                    rows[row_group, used + k, row] = b
+                    rows[i, k] = a
+                    rows[i, used + k] = b
                     columns[column_group, used + k, column] = a
             own[i], reach[i] = uv - z[i], np.sqrt(uu)
             most_u, most_v, most_z = max(most_u, uu), max(most_v, vv), max(most_z, z[i])
