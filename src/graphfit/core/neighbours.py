@@ -1,5 +1,6 @@
 """Points laid out for the kernels, with their exact nearest neighbours."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,9 @@ class Cloud:
     n_columns: int  # before padding, and without the constant ones
     rows: Integers  # where each point came from
     unit: float  # one unit of `points` in the caller's units; a power of two, so exact
+    centre: Floats  # the point that was moved to the origin, in those units and `padded`
+    height: float  # the length of the constant columns that were left out, in those units
+    scanner: PairScanner
     neighbours: Integers  # (n_points, count), the nearest first
     squared_distances: Floats  # (n_points, count)
 
@@ -39,7 +43,9 @@ def build_cloud(points: Floats, count: int, workers: Workers) -> Cloud:
         )
     unit = 2.0 ** int(np.frexp(spread)[1])
     laid = padded(points if len(varying) == points.shape[1] else points[:, varying])
-    laid -= np.median(laid[:: max(1, len(laid) // 255)], axis=0)
+    centre = np.median(laid[:: max(1, len(laid) // 255)], axis=0)
+    height = math.hypot(*np.delete(lowest, varying))
+    laid -= centre
     laid /= unit
     rows = spatial_order(laid, workers)
     laid = padded(laid[rows])
@@ -50,7 +56,9 @@ def build_cloud(points: Floats, count: int, workers: Workers) -> Cloud:
         laid, np.zeros(n_points), count, cutoffs, _RANKING_ERROR
     )
     workers.split(_measure, n_points, count * laid.size, laid, neighbours, distances)
-    return Cloud(laid, len(varying), rows, unit, neighbours, distances)
+    return Cloud(
+        laid, len(varying), rows, unit, centre / unit, height / unit, scanner, neighbours, distances
+    )
 
 
 @bare_kernel

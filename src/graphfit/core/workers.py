@@ -1,4 +1,4 @@
-"""The threads of one computation, and its time limit."""
+"""The threads of one computation, its cluster if it has one, and its time limit."""
 
 import math
 import time
@@ -28,7 +28,12 @@ def thread_count(n_jobs: int | None) -> int:
 class Workers:
     """Runs short tasks, which release the GIL, on the calling thread and its helpers."""
 
-    def __init__(self, n_jobs: int | None = None, time_limit: float | None = None) -> None:
+    def __init__(
+        self, n_jobs: int | None = None, time_limit: float | None = None, client: Any = None
+    ) -> None:
+        if client is not None and not hasattr(client, "scatter"):
+            raise ValueError(f"client must be a dask.distributed.Client, not {client!r}.")
+        self.client = client
         self.count = thread_count(n_jobs)
         self._start = time.perf_counter()
         self._time_limit = math.inf if time_limit is None else time_limit

@@ -9,6 +9,7 @@ from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Certificate
 from graphfit.core.checks import check_choice, check_fraction, check_rows, column_names
 from graphfit.core.graph import Edges, Graph
+from graphfit.core.neighbours import Cloud
 from graphfit.core.space import Metric, Scaling, to_points
 from graphfit.core.workers import Workers
 from graphfit.prepare.merging import BANDWIDTH_RANK, DistinctPoints, distinct_points
@@ -26,6 +27,11 @@ class Vertices:
     merge: float
     columns: tuple[str, ...] | None
 
+    @property
+    def cloud(self) -> Cloud:
+        """The distinct points. Its ``rows`` are rows of the input."""
+        return self.distinct.cloud
+
     def join(
         self,
         edges: Edges,
@@ -33,12 +39,12 @@ class Vertices:
         parameters: dict[str, Any],
         certificate: Certificate | None = None,
     ) -> Graph:
-        """The graph with these edges between points of the cloud, and each copy tied on."""
-        rows, representatives = self.distinct.rows, self.distinct.representatives
+        """The graph with these edges between distinct rows, and each copy tied on."""
+        representatives = self.distinct.representatives
         copies = np.flatnonzero(representatives != np.arange(len(representatives)))
         joined = Edges(
-            np.concatenate([rows[edges.source], representatives[copies]]),
-            np.concatenate([rows[edges.target], copies]),
+            np.concatenate([edges.source, representatives[copies]]),
+            np.concatenate([edges.target, copies]),
             np.concatenate([edges.weight, np.ones(len(copies))]),
         )
         return Graph(

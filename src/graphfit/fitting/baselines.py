@@ -58,7 +58,7 @@ def knn_graph(
     _check_size(n_rows * min(k, n_rows), "k")
     with Workers(n_jobs) as workers:
         vertices = prepare_vertices(X, metric, scale, merge, workers, k)
-    neighbours = vertices.distinct.cloud.neighbours[:, :k]
+    neighbours = vertices.cloud.neighbours[:, :k]
     own = np.arange(len(neighbours))[:, None]
     pairs = np.unique(np.minimum(own, neighbours) * len(own) + np.maximum(own, neighbours))
     return _weigh(vertices, *np.divmod(pairs, len(own)), "knn", {"k": k}, weights, sigma)
@@ -88,7 +88,7 @@ def epsilon_graph(
     radius, sigma = check_positive("radius", radius), _check_weights(weights, sigma)
     with Workers(n_jobs) as workers:
         vertices = prepare_vertices(X, metric, scale, merge, workers)
-    cloud = vertices.distinct.cloud
+    cloud = vertices.cloud
     # The search rounds its distances, so it looks a little further and exact lengths decide.
     reach = radius / cloud.unit + 1e-6
     search = NearestNeighbors(radius=reach, n_jobs=workers.count).fit(cloud.points)
@@ -101,7 +101,7 @@ def epsilon_graph(
         near = search.radius_neighbors_graph(cloud.points[start : start + step]).tocoo()
         pairs = np.array([near.row + start, near.col])
         pairs = pairs[:, pairs[0] < pairs[1]]
-        lengths = np.sqrt(squared_lengths(vertices.points, *vertices.distinct.rows[pairs]))
+        lengths = np.sqrt(squared_lengths(vertices.points, *cloud.rows[pairs]))
         found.append(pairs[:, lengths <= radius])
     source, target = np.concatenate(found, axis=1)
     return _weigh(vertices, source, target, "epsilon", {"radius": radius}, weights, sigma)
@@ -131,10 +131,10 @@ def _weigh(
     weights: Weights,
     sigma: float | None,
 ) -> Graph:
+    source, target = vertices.cloud.rows[source], vertices.cloud.rows[target]
     values: Floats = np.ones(len(source))
     if weights == "gaussian" and len(source):
-        rows = vertices.distinct.rows
-        lengths = np.sqrt(squared_lengths(vertices.points, rows[source], rows[target]))
+        lengths = np.sqrt(squared_lengths(vertices.points, source, target))
         sigma = sigma or float(np.median(lengths))
         values = np.maximum(np.exp(-0.5 * (lengths / sigma) ** 2), _LEAST_WEIGHT)
     parameters = {**parameters, "weights": weights, "sigma": sigma}

@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.core.arrays import Booleans, Floats, Integers, Reals
 from graphfit.core.jit import bare_kernel, inlined
+from graphfit.core.pairs.layout import difference_product
+from graphfit.core.pairs.lists import Excluded
 from graphfit.core.simd import peek, store
+from graphfit.core.workers import Workers
 
 
 class Pairs(NamedTuple):
@@ -29,11 +32,28 @@ class Pairs(NamedTuple):
         places = np.flatnonzero(wanted)
         return cls.between(places // partners.shape[1], partners.ravel()[places])
 
-    def starts(self, n_points: int) -> Integers:
-        """Where each point's run of `source` begins, and where the last one ends."""
+    def excluded(self, n_points: int) -> Excluded:
+        """These pairs, in the form in which a search passes over them."""
         starts = np.zeros(n_points + 1, np.int64)
         np.cumsum(np.bincount(self.source, minlength=n_points), out=starts[1:])
-        return starts
+        return Excluded(starts, self.target)
+
+
+def pair_products(first: Reals, second: Reals, pairs: Pairs, workers: Workers) -> Floats:
+    """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair."""
+    products = np.empty(len(pairs.source))
+    work = len(products) * (first.shape[1] + 4)
+    workers.split(_multiply_pairs, len(products), work, first, second, pairs, products)
+    return products
+
+
+@bare_kernel
+def _multiply_pairs(
+    start: int, stop: int, first: Reals, second: Reals, pairs: Pairs, products: Floats
+) -> None:
+    for e in range(start, stop):
+        i, j = peek(pairs.source, e), peek(pairs.target, e)
+        store(products, e, difference_product(first, second, i, j))
 
 
 class Candidates(NamedTuple):
@@ -109,8 +129,9 @@ class Incidence(NamedTuple):
     edges: Integers  # the index among the candidates
 
     @classmethod
-    def of(cls, pairs: Pairs, chosen: Booleans, n_points: int) -> "Incidence":
-        """List the `chosen` pairs under both of their ends."""
+    def of(cls, pairs: Pairs, n_points: int, chosen: Booleans | None = None) -> "Incidence":
+        """List the `chosen` pairs, or all, under both of their ends."""
+        chosen = np.ones(len(pairs.source), bool) if chosen is None else chosen
         others, edges = np.empty((2, 2 * int(np.count_nonzero(chosen))), np.int32)
         starts = np.zeros(n_points + 2, np.int64)
         _list_both_ends(pairs, chosen, starts, others, edges)

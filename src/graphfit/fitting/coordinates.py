@@ -16,8 +16,7 @@ from graphfit.core.simd import (
     store,
 )
 from graphfit.core.workers import Workers
-from graphfit.fitting.candidates import Pairs
-from graphfit.fitting.residuals import pair_products
+from graphfit.fitting.candidates import Pairs, pair_products
 
 # Sweeps only add corrections to exact products, so three digits of an edge's direction will do.
 _LEAST_LENGTH_OVER_NORM = 1e-4

@@ -1,127 +1,123 @@
-"""The constraint on the degrees, as an augmented Lagrangian.
+"""The hard and the soft graph: ``|L X|²`` at its least, with ``|max(0, 1 - d)| <= budget``.
 
-The soft graph needs ``norm(max(0, 1 - d)) <= budget``, and the hard graph has a budget of 0. A
-point pulls on its edges with ``y = stiffness * max(0, target - d)``, where
-``target = 1 + z / penalty`` holds its multiplier ``z``, and
-``stiffness = penalty / (1 + penalty * softness)``. At the optimum ``y`` is ``z``.
+Take ``R`` and ``z >= 0`` under which no pair has a negative reduced cost. Then
+``2 <R, L X> >= z @ d`` for any weights, which bounds ``|L X|`` from below. The solver's own ``R``
+and ``z`` are repaired first. Lowering ``z`` mends a pair whose product is not negative, and adding
+``tilt * X`` to ``R`` raises every product by ``tilt`` times the squared length.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from graphfit.core.arrays import Floats
-from graphfit.core.jit import bare_kernel, inlined
-from graphfit.core.neighbours import Cloud
-from graphfit.core.simd import aligned_zeros, maximum, peek, store
-from graphfit.fitting.residuals import inner
+from graphfit.core.graph import Edges
+from graphfit.core.jit import bare_kernel
+from graphfit.core.workers import Workers
+from graphfit.fitting.anchors import Anchors
+from graphfit.fitting.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.feasibility import common_factor, degrees_of, feasible_edges
+from graphfit.fitting.interfaces import Dual, Field, Space
+from graphfit.fitting.pricing import Findings, Prices, Survey, inner
+from graphfit.fitting.springs import SHORTFALL, Springs, local_scales
 
-SHORTFALL, STIFFNESS = range(2)
-
-_PENALTY_SHARE = 0.25
-_PENALTY_NEIGHBOURS = 5
-# Near twins have multipliers on the scale of their own distance.
-_MOST_PENALTY_OVER_NEAREST = 1e4
-_LEVEL_FLOOR = 0.2
-_RISE = .25
 _MOST_LOG_SCALE_STEP = 0.2
 _MOST_LOG_SOFTNESS_STEP = 1.0
+_STARTING_STEPS = 20
 
 
-class Springs(NamedTuple):
-    """The state of the constraint that sweeps work on."""
+class DegreeProblem:
+    """A `Problem`. The hard graph has an `alpha` of 0."""
 
-    table: Floats  # (n_points, 2): the SHORTFALL, target - d, and the STIFFNESS
-    targets: Floats
-    penalties: Floats
-    previous: Floats  # the shortfalls before the last step of momentum
+    anchors: Anchors | None = None
+    floor = 0.0
 
-
-class DegreeConstraint:
-    """The degrees, their multipliers and the softness."""
-
-    def __init__(self, cloud: Cloud, alpha: float) -> None:
-        distances, n_points = cloud.squared_distances, len(cloud.points)
-        # Penalties follow the local scale, so that dense and sparse regions converge alike.
-        self._scales = _PENALTY_SHARE * np.minimum(
-            distances[:, :_PENALTY_NEIGHBOURS].mean(axis=1),
-            _MOST_PENALTY_OVER_NEAREST * distances[:, 0],
-        )
-        self.budget = math.sqrt(alpha * n_points)
+    def __init__(self, space: Space, alpha: float) -> None:
+        self.space, self._scales = space, local_scales(space.squared_distances)
+        self._budget = math.sqrt(alpha * len(self._scales))
         self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
-        table = aligned_zeros((n_points, 2), np.float64)
-        table[:, SHORTFALL] = 1
-        self.springs = Springs(table, np.ones(n_points), self._scales.copy(), np.ones(n_points))
-        self._set_stiffness()
+        self.springs = Springs.at_rest(self._scales, 0.0)
+        self.springs.set_softness(self._softness)
 
-    @property
-    def degrees(self) -> Floats:
-        """The weighted degrees."""
-        return self.springs.targets - self.springs.table[:, SHORTFALL]
+    def start(self, candidates: Candidates, products: Floats) -> None:
+        """Recover the multipliers that would make these edges cost nothing."""
+        source, target, _, weights, _ = candidates
+        n_points = len(self._scales)
+        degrees = degrees_of(Edges(source, target, weights), n_points)
+        shortfalls, multipliers = np.maximum(1 - degrees, 0), np.zeros(n_points)
+        if self._budget and (held := inner(shortfalls, degrees)) > 0:
+            self._softness = held / (2 * inner(weights, products))
+            multipliers = shortfalls / self._softness
+        else:
+            for _ in range(_STARTING_STEPS):
+                costs = weights * (2 * products - multipliers[source] - multipliers[target])
+                steps = degrees_of(Edges(source, target, costs), n_points) / np.maximum(degrees, 1)
+                multipliers = np.maximum(multipliers + 0.7 * steps, 0) * (degrees < 1.01)
+        self.springs.reset(degrees, multipliers)
+        self.springs.set_softness(self._softness)
 
-    def pulls(self) -> Floats:
-        """The best present estimate of the multipliers."""
-        table = self.springs.table
-        return table[:, STIFFNESS] * np.maximum(table[:, SHORTFALL], 0)
+    def field(self, graph: Incidence, weights: Floats) -> Field:
+        return self.space.field(graph, weights)
 
-    def levels(self, pulls: Floats) -> tuple[Floats,float]:
-        """Each point's own scale for reduced costs: its multiplier, or a floor where that is 0."""
-        floor = _LEVEL_FLOOR * max(self.curvature(pulls), 1e-30)
-        return pulls + floor * self._scales, floor * _RISE
+    def prices(self) -> Prices:
+        pulls = self.springs.pulls()
+        return Prices.of(pulls, pulls, self._scales)
 
-    def curvature(self, pulls: Floats) -> float:
-        """The typical multiplier over the local scale. It is small for data of few dimensions."""
-        return float(np.minimum(pulls / self._scales, 1).mean())
-
-    def violation(self, pulls: Floats) -> float:
-        """How far any degree is from where its multiplier wants it."""
-        return float(np.abs(pulls / self.springs.penalties + 1 - self.springs.targets).max())
-
-    def dual_value(self, multipliers: Floats) -> float:
-        """The least that ``multipliers @ d`` can be for feasible degrees."""
-        return float(multipliers.sum()) - self.budget * math.sqrt(inner(multipliers, multipliers))
-
-    def stiffen(self, factors: float | Floats) -> None:
-        """Multiply the penalties, keeping the multipliers."""
-        table, targets, penalties, previous = self.springs
-        penalties *= factors
-        shift = (targets - 1) * (1 / factors - 1)
-        for values in (targets, table[:, SHORTFALL], previous):
-            values += shift
-        self._set_stiffness()
-
-    def rebalance(self, squared_residual: float) -> float:
+    def rebalance(self, seen: Survey) -> float:
         """Find the best common factor for the weights, and the softness that meets the budget.
 
-        Sweeps change the overall size of the weights slowly, and a softness that is steered by
-        the degrees alone then overshoots. The caller applies the factor to weights and residuals.
+        Sweeps change the overall size of the weights slowly, so a softness that was steered by
+        the degrees alone would overshoot.
         """
-        table, targets, _, previous = self.springs
+        springs = self.springs
         factor, self._softness = _balance(
-            self.springs, self._softness, self.budget, squared_residual
+            springs, self._softness, self._budget, seen.weighted_products
         )
-        for shortfalls in (table[:, SHORTFALL], previous):
-            shortfalls += (1 - factor) * (targets - shortfalls)
-        self._set_stiffness()
+        for shortfalls in (springs.table[:, SHORTFALL], springs.previous):
+            shortfalls += (1 - factor) * (springs.targets - shortfalls)
+        springs.set_softness(self._softness)
         return factor
 
-    def _set_stiffness(self) -> None:
-        penalties = self.springs.penalties
-        self.springs.table[:, STIFFNESS] = penalties / (1 + penalties * self._softness)
+    def feasible(self, edges: Edges) -> tuple[Edges, float]:
+        edges = feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
+        graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
+        return edges, self.space.field(graph, edges.weight).squared_norm()
 
+    def estimate(
+        self, candidates: Candidates, products: Floats, prices: Prices, seen: Survey
+    ) -> tuple[float, float]:
+        degrees, squared_norm = self.springs.degrees, seen.weighted_products
+        if self._budget:
+            objective = common_factor(degrees, self._budget) ** 2 * squared_norm
+        else:
+            growth = 1 / np.clip(degrees, 1e-9, 1) - 1
+            growth = np.maximum(growth[candidates.source], growth[candidates.target])
+            objective = squared_norm + 2 * abs(inner(growth * candidates.weights, products))
+        return objective, self._value(prices.pulls - seen.lowering, squared_norm)
 
-@inlined
-def move_multipliers(springs: Springs, first: int, last: int, share: float) -> None:
-    """Move the multipliers of a range of points a `share` of the way to their pulls."""
-    table, targets, penalties, previous = springs
-    for i in range(first, last):
-        shortfall = peek(table, 2 * i + SHORTFALL)
-        pull = peek(table, 2 * i + STIFFNESS) * maximum(shortfall, 0.0)
-        shift = share * (1 + pull / peek(penalties, i) - peek(targets, i))
-        store(targets, i, peek(targets, i) + shift)
-        store(table, 2 * i + SHORTFALL, shortfall + shift)
-        store(previous, i, peek(previous, i) + shift)
+    def mend(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+        # A tilt mends negative products too, but one very short edge would set it for all.
+        if not dual.survey.tilt:
+            return dual
+        field = dual.field.untangled(candidates, dual.products, dual.prices)
+        return dual if field is dual.field else Dual.over(candidates, field, dual.prices, workers)
+
+    def bound(self, dual: Dual, scan: tuple[Findings, Survey] | None) -> float:
+        field, prices, _, seen = dual
+        lowering, tilt = seen.lowering, seen.tilt
+        if scan is not None:
+            found, outside = scan
+            lowering, tilt = np.maximum(lowering, outside.lowering), max(tilt, outside.tilt)
+            # A pair is at least as long as either end's nearest; halved, for misranked near ties.
+            shares, nearest = found.unlisted / 2, self.space.squared_distances[:, 0] / 2
+            lowering = np.maximum(lowering, np.minimum(shares, prices.pulls))
+            tilt = max(tilt, float(((shares - lowering) / nearest).max()))
+        return self._value(prices.pulls - lowering, field.squared_norm(tilt))
+
+    def _value(self, multipliers: Floats, squared_norm: float) -> float:
+        # The least that multipliers @ d can be for feasible degrees.
+        least = multipliers.sum() - self._budget * math.sqrt(inner(multipliers, multipliers))
+        return float(least / squared_norm * least / 4) if min(least, squared_norm) > 0 else 0.0
 
 
 @bare_kernel
@@ -129,7 +125,7 @@ def _balance(
     springs: Springs, softness: float, budget: float, squared_residual: float
 ) -> tuple[float, float]:
     """Newton's method, in logarithms, on ``y @ d = 2 |R|²`` and ``softness |y| = budget``."""
-    table, targets, penalties, _ = springs
+    table, targets, penalties = springs.table, springs.targets, springs.penalties
     factor = 1.0
     for _step in range(3):
         yy = yd = sdd = syd = syy = 0.0

@@ -17,7 +17,7 @@ def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
     Points left without an edge are joined to their `nearest`, if the budget cannot pay for them.
     A pair may then be listed twice, and its weights add up.
     """
-    degrees = _degrees(edges, len(nearest))
+    degrees = degrees_of(edges, len(nearest))
     bare = np.flatnonzero(degrees < _LEAST_DEGREE)
     if len(bare) and len(bare) > budget**2 * (1 - 1e-6):
         edges = Edges(
@@ -25,7 +25,7 @@ def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
             np.append(edges.target, nearest[bare]),
             np.append(edges.weight, np.ones(len(bare))),
         )
-        degrees = _degrees(edges, len(nearest))
+        degrees = degrees_of(edges, len(nearest))
     source, target, weights = edges
     if budget:
         return Edges(source, target, weights * (_MARGIN * common_factor(degrees, budget)))
@@ -33,7 +33,8 @@ def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
     return Edges(source, target, weights * (_MARGIN / least))
 
 
-def _degrees(edges: Edges, n_points: int) -> Floats:
+def degrees_of(edges: Edges, n_points: int) -> Floats:
+    """The weighted degrees."""
     source, target, weights = edges
     degrees = np.zeros(n_points)
     for ends in (source, target):

@@ -14,7 +14,7 @@ from graphfit.core.simd import SINGLE_LANES, aligned_zeros, load, peek, scaled, 
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Incidence, Pairs
 
-_MOST_BYTES = 2 << 30
+MOST_BYTES = 2 << 30
 
 
 class Grams(NamedTuple):
@@ -32,17 +32,18 @@ class Grams(NamedTuple):
         return np.add(*self.changes[self.slots.T], dtype=np.float64)
 
 
-def build_grams(points: Floats, pairs: Pairs, workers: Workers) -> Grams | None:
-    """The matrices of `padded` points, or None where hubs make them dearer than the columns."""
-    incidence = Incidence.of(pairs, np.ones(len(pairs.source), bool), len(points))
+def build_grams(
+    points: Floats, incidence: Incidence, most_width: float, workers: Workers
+) -> Grams | None:
+    """The matrices of `padded` points, or None if hubs make the mean row wider than allowed."""
     counts = np.diff(incidence.starts)
     widths = -(-counts // SINGLE_LANES) * SINGLE_LANES
     starts, corners = (np.append(0, np.cumsum(sizes)) for sizes in (widths, counts * widths))
-    if corners[-1] > min(4 * points.shape[1] * len(incidence.edges), _MOST_BYTES // 4):
+    if corners[-1] > min(most_width * len(incidence.edges), MOST_BYTES // 4):
         return None
     entries = aligned_zeros((corners[-1],), np.float32)
     changes, previous = aligned_zeros((2, starts[-1]), np.float32)
-    slots, rows = np.empty((2, len(pairs.source), 2), np.int32)
+    slots, rows = np.empty((2, len(incidence.edges) // 2, 2), np.int32)
     grams = Grams(slots, rows, starts, entries, changes, previous)
     depth = -(-points.shape[1] // SINGLE_LANES) * SINGLE_LANES
 

@@ -21,8 +21,9 @@ _LEAST_STALL = 1000
 _LEAST_MULTIPLIER_STEP = 0.1
 
 _SHORTEST_ROUND, _LONGEST_ROUND = 8, 64
-# A scan costs about one sweep for this many points, and a nearby search about this many sweeps.
-_POINTS_PER_SWEEP = 150
+# Rough costs, in sweeps: a scan's fixed part, one more for so many points, and a nearby search.
+_SCAN_SWEEPS = 12
+_POINTS_PER_SWEEP = 300
 _NEARBY_SWEEPS = 14
 _MANY_ADDED = 0.05
 
@@ -35,12 +36,12 @@ _LEAST_VISITS = 1e9
 class Pacing:
     """Steers one solve."""
 
-    def __init__(self, n_points: int, tol: float) -> None:
-        self._n_points, self._tol = n_points, tol
+    def __init__(self, n_points: int, tol: float, searches_nearby: bool, *, warm: bool) -> None:
+        self._n_points, self._tol, self._searches_nearby = n_points, tol, searches_nearby
         self.style = _RELAXED
         self.sweeps = self.scans = 0
         self._visits = self._searched_at = self._nearby_in_a_row = 0
-        self._added = math.inf
+        self._added = 0.0 if warm else math.inf
         self._full_gap = 1.0
         self._least_error, self._improved_at = math.inf, 0
 
@@ -77,20 +78,23 @@ class Pacing:
 
     def next_step(self, error: float) -> Step:
         """What to do, given how far the candidates' own problem is from solved."""
-        waited, scan_cost = self.sweeps - self._searched_at, self._n_points / _POINTS_PER_SWEEP
+        waited, scan_cost = (
+            self.sweeps - self._searched_at,
+            _SCAN_SWEEPS + self._n_points / _POINTS_PER_SWEEP,
+        )
         if self.stalled:
             return "scan"
         # Nearby searches go on while they cost less than a scan in all, and find enough.
         allowed = scan_cost / _NEARBY_SWEEPS
-        fruitful = self._added > self._n_points * min(0.3, _FRUIT / allowed)
-        nearby = self._nearby_in_a_row + 1 < allowed and fruitful
+        fruitful = self._added > self._n_points * min(0.3, 2 / allowed)
+        nearby = self._nearby_in_a_row + 1 < allowed and fruitful and self._searches_nearby
         if error <= 0.8 * self._tol:
             return "nearby" if nearby else "scan"
         if nearby or self._added > _MANY_ADDED * self._n_points:
-            due = waited >= _GROW * self.sweeps
+            due = waited >= self.sweeps / 10
         else:
             # Close to the end, the scan that proves the bound can also find the last pairs.
-            worthwhile = self._added > 0 and error > 30 * self._tol and waited >= scan_cost * _WAIT
+            worthwhile = self._added > 0 and error > 30 * self._tol and waited >= scan_cost / 2
             due = worthwhile and (error <= self._full_gap / 10 or waited >= self.sweeps / 3)
             due |= not self.scans
         return "sweep" if not due else "nearby" if nearby else "scan"
@@ -105,6 +109,3 @@ class Pacing:
         self._searched_at, self._added, self._full_gap = self.sweeps, added, gap
         self._nearby_in_a_row = 0
         self.scans += 1
-_FRUIT=1.
-_GROW=.1
-_WAIT=.5

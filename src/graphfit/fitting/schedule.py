@@ -15,14 +15,13 @@ from graphfit.core.pairs.layout import block_bounds
 from graphfit.core.simd import peek, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Candidates
-from graphfit.fitting.degrees import SHORTFALL, STIFFNESS
+from graphfit.fitting.springs import SHORTFALL, STIFFNESS, Springs
 
 _MOST_BLOCKS = 64
-_BLOCKING = 14
 # A task's edges are dealt out from this many runs. Successive edges then share no point, and the
 # processor overlaps them.
 _STREAMS = 8
-_STIFF = 2.0
+_STIFF = 2.0  # springs this much stiffer than an edge call for its exact step
 
 
 class Schedule(NamedTuple):
@@ -48,7 +47,7 @@ class Schedule(NamedTuple):
 
 def plan_sweeps(candidates: Candidates, n_points: int) -> Schedule:
     """An empty schedule with room for all the candidates."""
-    n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / _BLOCKING))))
+    n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / 14))))
     bounds, size = block_bounds(n_points, n_blocks), len(candidates.source)
     return Schedule(
         bounds,
@@ -65,12 +64,12 @@ def check_out(
     candidates: Candidates,
     chosen: Booleans,
     base: Floats,
-    table: Floats,
+    springs: Springs,
     relaxation: float,
     workers: Workers,
 ) -> None:
     """Copy the `chosen` candidates into the schedule."""
-    arguments = schedule, candidates, chosen, base, table, relaxation
+    arguments = schedule, candidates, chosen, base, springs, relaxation
     workers.split(_check_out, len(schedule.runs), 12 * len(chosen), *arguments)
 
 
@@ -117,10 +116,11 @@ def _check_out(
     candidates: Candidates,
     chosen: Booleans,
     base: Floats,
-    table: Floats,
+    springs: Springs,
     relaxation: float,
 ) -> None:
     source, target, lengths, weights, previous = candidates
+    table = springs.table
     for a in range(first, last):
         _pick(schedule, a, target, chosen)
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
@@ -128,8 +128,8 @@ def _check_out(
             i, j, curvature = peek(source, e), peek(target, e), 4 * peek(lengths, e)
             stiffness = peek(table, 2 * i + STIFFNESS) + peek(table, 2 * j + STIFFNESS)
             # A spring that is slack would slow a short edge down for nothing.
-            slack = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL)) < 0
-            exact = slack & (stiffness > _STIFF * curvature)
+            least = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL))
+            exact = (least < springs.floor) & (stiffness > _STIFF * curvature)
             rate = -curvature if exact else relaxation / (curvature + stiffness)
             store(schedule.source, place, i)
             store(schedule.target, place, j)

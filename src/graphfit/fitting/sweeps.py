@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfit.core.arrays import Floats, Integers, Reals
+from graphfit.core.arrays import Integers, Reals
 from graphfit.core.atomics import claim, give_way, increment, observe
 from graphfit.core.jit import bare_kernel, inlined
 from graphfit.core.pairs.layout import opaque_lanes, product_of_width
 from graphfit.core.simd import maximum, peek, prefetch, register_lanes, store
 from graphfit.core.workers import Workers
+from graphfit.fitting.anchors import Anchors, move_anchors
 from graphfit.fitting.coordinates import Coordinates, move_residuals
-from graphfit.fitting.degrees import SHORTFALL, STIFFNESS, Springs, move_multipliers
 from graphfit.fitting.grams import Grams, move_slots, slot_product
 from graphfit.fitting.schedule import Schedule
+from graphfit.fitting.springs import SHORTFALL, STIFFNESS, Springs, move_multipliers
 
 _SPACING = 8  # no two counters share a cache line
 _CACHED_CELLS = 100_000  # with more, the rows of an edge are fetched this many edges ahead
@@ -34,6 +35,7 @@ def sweep(
     schedule: Schedule,
     state: Coordinates | Grams,
     springs: Springs,
+    anchors: Anchors | None,
     style: Style,
     count: int,
     age: int,
@@ -51,7 +53,7 @@ def sweep(
     while done < count and not (done and workers.out_of_time):
         batch = min(count - done, 2 * max(1, int(_MOST_WORK_PER_CALL / work / 2)))
         counters = np.zeros((n_blocks + 1) * n_blocks * _SPACING, np.int64)
-        shared = schedule, direct, grams, springs, style, batch, age + done, counters
+        shared = schedule, direct, grams, springs, anchors, style, batch, age + done, counters
         workers.run(_take_tasks, [(rank, threads, *shared) for rank in range(threads)])
         done += batch
     return done
@@ -65,6 +67,7 @@ def _take_tasks(
     direct: Coordinates | None,
     grams: Grams | None,
     springs: Springs,
+    anchors: Anchors | None,
     style: Style,
     count: int,
     age: int,
@@ -94,10 +97,15 @@ def _take_tasks(
                 continue
             if style.momentum and not backward:
                 _carry_on(schedule, direct, grams, springs, a, b, share)
-            _do_task(schedule, direct, grams, springs.table, a, b, backward)
+                if anchors is not None and a == b:
+                    first, last = schedule.bounds[a], schedule.bounds[a + 1]
+                    _extrapolate(anchors.changes, anchors.previous, first, last, 1, share)
+            _do_task(schedule, direct, grams, springs, a, b, backward)
             for block in range(a, b + 1, max(b - a, 1)):
                 if phase == n_blocks - 1:
                     first, last = schedule.bounds[block], schedule.bounds[block + 1]
+                    if anchors is not None:
+                        move_anchors(anchors, springs, first, last)
                     move_multipliers(springs, first, last, multiplier_step)
                 increment(counters, block * _SPACING)
 
@@ -153,7 +161,7 @@ def _do_task(
     schedule: Schedule,
     direct: Coordinates | None,
     grams: Grams | None,
-    table: Floats,
+    springs: Springs,
     a: int,
     b: int,
     backward: bool,
@@ -164,17 +172,17 @@ def _do_task(
         width, lanes = direct.points.shape[1], register_lanes(direct.points)
         # The common widths get loops of their own, which the compiler unrolls.
         if width == lanes:
-            _relax_directly(schedule, direct, table, first, last, way, lanes, lanes)
+            _relax_directly(schedule, direct, springs, first, last, way, lanes, lanes)
         elif width == 2 * lanes:
-            _relax_directly(schedule, direct, table, first, last, way, 2 * lanes, lanes)
+            _relax_directly(schedule, direct, springs, first, last, way, 2 * lanes, lanes)
         else:
             _relax_directly(
-                schedule, direct, table, first, last, way, width, opaque_lanes(direct.points)
+                schedule, direct, springs, first, last, way, width, opaque_lanes(direct.points)
             )
     if grams is not None:
         for e in range(first, last, way):
             i, j, pick = peek(schedule.source, e), peek(schedule.target, e), peek(schedule.picks, e)
-            step = _take_step(schedule, table, e, i, j, slot_product(grams, pick))
+            step = _take_step(schedule, springs, e, i, j, slot_product(grams, pick))
             if step:
                 move_slots(grams, i, peek(grams.rows, 2 * pick), step)
                 move_slots(grams, j, peek(grams.rows, 2 * pick + 1), step)
@@ -184,7 +192,7 @@ def _do_task(
 def _relax_directly(
     schedule: Schedule,
     direct: Coordinates,
-    table: Floats,
+    springs: Springs,
     e: int,
     last: int,
     way: int,
@@ -198,21 +206,24 @@ def _relax_directly(
                 soon = peek(ends, e + way * _LOOKAHEAD)
                 prefetch(direct.points, soon * width)
                 prefetch(direct.changes, soon * width)
-                prefetch(table, 2 * soon)
+                prefetch(springs.table, 2 * soon)
         i, j = peek(schedule.source, e), peek(schedule.target, e)
         change = product_of_width(direct.changes, direct.points, i, j, width, lanes)
-        move_residuals(direct, i, j, width, lanes, _take_step(schedule, table, e, i, j, change))
+        move_residuals(direct, i, j, width, lanes, _take_step(schedule, springs, e, i, j, change))
         e += way
 
 
 @inlined
-def _take_step(schedule: Schedule, table: Floats, e: int, i: int, j: int, change: float) -> float:
+def _take_step(
+    schedule: Schedule, springs: Springs, e: int, i: int, j: int, change: float
+) -> float:
     """Move one weight, and the degrees with it. Its product has moved by `change`."""
+    table, floor = springs.table, springs.floor
     first_short, second_short = peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL)
     first, second = peek(table, 2 * i + STIFFNESS), peek(table, 2 * j + STIFFNESS)
     rate, weight, base = peek(schedule.rates, e), peek(schedule.weights, e), peek(schedule.base, e)
     if rate > 0:
-        pull = first * maximum(first_short, 0.0) + second * maximum(second_short, 0.0)
+        pull = first * maximum(first_short, floor) + second * maximum(second_short, floor)
         step = (pull - base - 2.0 * change) * rate
     else:
         # Either end may or may not pull after the step. The derivative is the least of those four

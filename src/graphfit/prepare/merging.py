@@ -3,7 +3,7 @@
 Copies would satisfy each other's degree at no cost and drop out of a fitted graph.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -25,8 +25,7 @@ _MOST_PASSES = 20
 class DistinctPoints:
     """The points that a graph is solved over, and how the other rows are tied to them."""
 
-    cloud: Cloud
-    rows: Integers  # the input row of each point of the cloud
+    cloud: Cloud  # its rows are rows of the input
     representatives: Integers  # for each input row, the first row that it is a copy of
 
     @property
@@ -34,7 +33,7 @@ class DistinctPoints:
         """Each input row's distance to its 10th distinct neighbour, or to the last there is."""
         squared = self.cloud.squared_distances[:, :BANDWIDTH_RANK][:, -1]
         bandwidths = np.empty(len(self.representatives))
-        bandwidths[self.rows] = np.sqrt(squared) * self.cloud.unit
+        bandwidths[self.cloud.rows] = np.sqrt(squared) * self.cloud.unit
         return bandwidths[self.representatives]
 
 
@@ -61,7 +60,7 @@ def distinct_points(
             break
         links = (rows[np.nonzero(twins)[0]], rows[cloud.neighbours[twins]])
         representatives = _first_of_group(links, len(points))[representatives]
-    return DistinctPoints(cloud, rows, representatives)
+    return DistinctPoints(replace(cloud, rows=rows), representatives)
 
 
 def _first_occurrences(points: Floats) -> Integers:

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphfit.core.arrays import Floats
+from graphfit.core.pairs.cluster import Cluster
 from graphfit.core.pairs.layout import TILE, block_bounds
 from graphfit.core.pairs.lists import Excluded, Lowest
 from graphfit.core.pairs.scoring import Query, score_tiles
@@ -20,6 +21,7 @@ from graphfit.core.workers import Workers
 _LEAST_THREADED_WORK = 5e6
 _MOST_TASK_WORK = 1e9
 _LEAST_BLOCK = 4 * TILE
+_SAMPLED_BLOCKS, _SAMPLED_ROUNDS = 512, 6
 
 
 class PairScanner:
@@ -28,6 +30,7 @@ class PairScanner:
     def __init__(self, v: Floats, n_columns: int, workers: Workers) -> None:
         self._v, self._n_columns, self._workers = v, n_columns, workers
         self._tiles = empty_tiles(0, 0, 0)
+        self._cluster = None if workers.client is None else Cluster(v, n_columns, workers)
 
     def lowest(
         self,
@@ -37,19 +40,34 @@ class PairScanner:
         cutoffs: Floats,
         accuracy: float,
         excluded: Excluded | None = None,
+        sample: int | None = None,
     ) -> tuple[Lowest, bool]:
         """Find the `count` lowest ``(u_i - u_j) @ (v_i - v_j) - z_i - z_j`` below each cutoff.
 
         The relative error of a score is at most `accuracy`. The second result is False if time
-        ran out, in which case only pairs of near rows were scored.
+        ran out, in which case only pairs of near rows were scored. With a `sample` number, only a
+        share of the pairs is scored, a different one for each number.
         """
         excluded = excluded or Excluded(np.zeros(len(z) + 1, np.int64), np.empty(0, np.int32))
         query = Query(u, self._v, z, u is self._v, accuracy, excluded)
         found = Lowest.empty(cutoffs, count)
-        n_blocks = self._count_blocks(query)
-        return found, self.scan_rounds(query, found, n_blocks, range(n_blocks))
+        if sample is not None:
+            n_blocks = self._fit_blocks(_SAMPLED_BLOCKS)
+            turns = range(sample * _SAMPLED_ROUNDS, (sample + 1) * _SAMPLED_ROUNDS)
+            # An odd multiplier walks through every round, near and far ones mixed.
+            rounds = {turn * (int(0.618 * n_blocks) | 1) % n_blocks for turn in turns}
+            return found, self.scan_rounds(query, found, n_blocks, sorted(rounds))
+        if self._cluster is None:
+            n_blocks = self._count_blocks(query, self._workers.count)
+            return found, self.scan_rounds(query, found, n_blocks, range(n_blocks))
+        # The first round is scanned here, so that every worker starts from tight thresholds.
+        n_blocks = self._count_blocks(query, self._cluster.n_threads)
+        self.scan_rounds(query, found, n_blocks, [0])
+        return found, self._cluster.scan(_scan_remotely, query, found, n_blocks)
 
-    def scan_rounds(self, query: Query, found: Lowest, n_blocks: int, rounds: Iterable[int]) -> bool:
+    def scan_rounds(
+        self, query: Query, found: Lowest, n_blocks: int, rounds: Iterable[int]
+    ) -> bool:
         """Add the pairs of some rounds to `found`. Return False if time ran out."""
         n_points, depth = len(self._v), self._depth(query)
         if self._tiles.rows.shape[1] != depth:
@@ -73,9 +91,19 @@ class PairScanner:
     def _depth(self, query: Query) -> int:
         return self._n_columns * (1 if query.same else 2)
 
-    def _count_blocks(self, query: Query) -> int:
+    def _count_blocks(self, query: Query, n_threads: int) -> int:
         """Enough blocks for the threads, and for each task to be quick."""
         work = len(self._v) ** 2 * (self._depth(query) + 8)
-        threaded = min(4 * self._workers.count, work / _LEAST_THREADED_WORK)
-        wanted = int(np.ceil(np.log2(max(np.sqrt(work / _MOST_TASK_WORK), threaded, 1))))
-        return 1 << min(wanted, max(1, len(self._v) // _LEAST_BLOCK).bit_length() - 1)
+        threaded = min(4 * n_threads, work / _LEAST_THREADED_WORK)
+        return self._fit_blocks(max(np.sqrt(work / _MOST_TASK_WORK), threaded, 1))
+
+    def _fit_blocks(self, wanted: float) -> int:
+        most = max(1, len(self._v) // _LEAST_BLOCK).bit_length() - 1
+        return 1 << min(int(np.ceil(np.log2(wanted))), most)
+
+
+def _scan_remotely(
+    query: Query, n_columns: int, found: Lowest, n_blocks: int, rounds: Iterable[int]
+) -> None:
+    with Workers(1) as workers:
+        PairScanner(query.v, n_columns, workers).scan_rounds(query, found, n_blocks, rounds)
