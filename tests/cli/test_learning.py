@@ -127,7 +127,7 @@ def test_predict_refuses_a_file_that_is_no_model(flowers):
 
 def test_cluster_and_embed_add_columns(flowers):
     flowers.to_csv("in.csv", index=False)
-    summary = run("cluster", "in.csv", "--ignore", "species", "-k", 3, "-o", "out.csv")
+    summary = run("cluster", "in.csv", "--ignore", "species", "--clusters", 3, "-o", "out.csv")
     assert summary["sizes"] == read("out.csv").cluster.value_counts().tolist()
     assert read("out.csv").cluster[:50].nunique() == 1
     run("embed", "in.csv", "--ignore", "species", "-d", 3, "-o", "out.csv")

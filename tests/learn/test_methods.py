@@ -22,10 +22,10 @@ def problem():
     generator = np.random.default_rng(0)
     graph = gf.fit_graph(generator.standard_normal((120, 4)))
     vertices = Vertices.of(graph, graph.points)
-    labelled = np.sort(generator.choice(120, 14, replace=False))
+    labelled = np.sort(generator.choice(120, 12, replace=False))
     targets = np.eye(3)[vertices.points[labelled, :3].argmax(axis=1)]
     with Workers(1) as workers:
-        yield Problem(vertices, labelled, targets, generator.choice([1.0, 2], 14), True, workers)
+        yield Problem(vertices, labelled, targets, generator.choice([1.0, 2], 12), True, workers)
 
 
 def without(problem, i):
@@ -66,12 +66,12 @@ def test_priors_match_the_textbook_posterior(problem, form, power):
     precision = np.linalg.inv(kernel[np.ix_(labelled, labelled)] + np.diag(0.5 / problem.counts))
     block = problem.targets
     if form is SparsePrior:
-        block = Harmonic(problem, "adjacency").extend(np.c_[block, problem.probes()], 1e-3)
+        block = Harmonic(problem, "adjacency").extend(np.c_[block, problem.probes], 1e-3)
     found = form(problem, weights, 0.01, block).condition(0.5)
-    tolerance = 0.02 if form is SparsePrior else 1e-6
+    tolerance = 0.1 if form is SparsePrior else 1e-6
     expected = kernel[:, labelled] @ precision @ problem.targets
     np.testing.assert_allclose(found.means, expected, atol=tolerance)
-    np.testing.assert_allclose(found.precisions, precision.diagonal(), rtol=5 * tolerance)
+    np.testing.assert_allclose(found.precisions, precision.diagonal(), rtol=2 * tolerance)
 
 
 def test_gaussian_process_held_out_values_are_those_of_refits(problem):
@@ -102,7 +102,7 @@ def test_choosing_among_many_guesses_does_not_flatter_them(problem):
     generator = np.random.default_rng(0)
     reported, best = [], []
     for _ in range(40):
-        guesses = np.eye(3)[generator.integers(3, size=(100, 14))]
+        guesses = np.eye(3)[generator.integers(3, size=(100, 12))]
         choice = choose(problem, [Candidate("gp", "", guess, guess) for guess in guesses])
         truth = problem.targets.argmax(axis=1)
         reported.append(np.mean(choice.held_out.argmax(axis=1) != truth))

@@ -1,14 +1,24 @@
 """The commands label, predict, cluster and embed."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from graphfit.cli.learning_options import LearningOptions, OutputOption, check_table_target
-from graphfit.cli.output import JsonOption, graph_summary, print_summary
-from graphfit.cli.table_options import FileOptions, TableArgument, table_summary, with_table_options
+from graphfit.cli.fit import FitOptions
+from graphfit.cli.output import JsonOption, graph_summary, print_summary, progress_display
+from graphfit.cli.plot_option import PlotOption, check_plot, save_plot
+from graphfit.cli.table_options import (
+    FileOptions,
+    TableArgument,
+    TableOptions,
+    table_summary,
+    with_table_options,
+)
 
 if TYPE_CHECKING:
     from graphfit.core.arrays import Floats
@@ -18,6 +28,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _ROWS_TO_SUGGEST = 5
+_WEIGHTS_SHOWN = 20
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write the table here, with the answers."),
+]
 
 
 @commands.command()
@@ -31,7 +46,12 @@ def label(
         typer.Option(help="By default as the column calls for."),
     ] = "auto",
     method: Annotated[
-        Literal["auto", "harmonic", "poisson", "gp"], typer.Option(help="How labels spread.")
+        Literal["auto", "harmonic", "poisson", "gp", "label-dimension"],
+        typer.Option(help="How labels spread."),
+    ] = "auto",
+    feature_weights: Annotated[
+        Literal["auto", "none", "covariance", "residual"],
+        typer.Option(help="How to weigh the columns by their relevance to the target."),
     ] = "auto",
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Give rare classes as much say as common ones.")
@@ -39,15 +59,18 @@ def label(
     save_model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model, for graphfit predict.")
     ] = None,
+    plot: PlotOption = None,
     as_json: JsonOption = False,
     *,
-    options: LearningOptions,
+    options: FitOptions,
 ) -> None:
     """Fill the empty cells of one column, by classification or regression."""
     from graphfit.learn.columns import answer_rows
     from graphfit.learn.saved_model import SavedModel
+    from graphfit.prepare.text import as_text
 
-    check_table_target(options, output, file)
+    check_plot(plot)
+    _check_output(options, output, file)
     if save_model is not None:
         if save_model.resolve() in (file.resolve(), output and output.resolve()):
             raise ValueError(f"{save_model} is also a table. Give the model a file of its own.")
@@ -56,8 +79,10 @@ def label(
     target = table.find(target)
     preparation = options.prepare(table, leave_out=[target])
     features = options.features(table, preparation)
-    settings = {"method": method, **options.estimator_settings()}
-    estimator, reason = _fit_column(table, target, features, task, balanced, settings)
+    with _graph_settings(options) as settings:
+        settings["method"] = method
+        settings["feature_weights"] = None if feature_weights == "none" else feature_weights
+        estimator, reason = _fit_column(table, target, features, task, balanced, settings)
     model = SavedModel.of(estimator, target, preparation)
     answers = answer_rows(model, estimator._fitted.own_rows)
     written = _write_answers(table, output, target, answers)
@@ -65,6 +90,10 @@ def label(
         model.save(save_model)
         written["saved_model"] = str(save_model)
     is_empty = table.frame[target].isna()
+    labels = table.frame[target].astype(object).where(~is_empty, answers.values).infer_objects()
+    written |= _draw(
+        plot, estimator.graph_, table, labels.map(as_text) if model.classes else labels
+    )
     summary = {
         "target": target,
         "task": "classification" if model.classes else "regression",
@@ -75,6 +104,13 @@ def label(
         "unreached": int(estimator.unreached_.sum()),
         **_learning_summary(estimator, bool(model.classes), as_json),
     }
+    weights = estimator.feature_weights_
+    if weights is not None and (as_json or weights.min() < 1):
+        named = dict(zip(preparation.feature_names, weights.round(2).tolist(), strict=True))
+        heaviest = sorted(named, key=lambda name: -named[name])[
+            : None if as_json else _WEIGHTS_SHOWN
+        ]
+        summary["feature_weights"] = {name: named[name] for name in heaviest}
     if rows := table.frame.index[estimator.rows_to_label(_ROWS_TO_SUGGEST)].tolist():
         summary["label_next"] = rows if as_json else f"rows {', '.join(map(str, rows))}"
     opening = table_summary(table, preparation, as_json) | graph_summary(estimator.graph_)
@@ -132,7 +168,7 @@ def _learning_summary(
     error = estimator.estimated_error_
     is_known = not math.isnan(error)
     if is_known and has_classes:
-        n_labels = int(estimator._has_target.sum())
+        n_labels = estimator._n_tested
         low, high = binomtest(round(error * n_labels), n_labels).proportion_ci(method="wilson")
         words = f"{error:.1%} of rows (95% interval: {low:.1%} to {high:.1%})"
     else:
@@ -159,6 +195,36 @@ def _write_answers(
     sureness = np.where(is_empty, answers.sureness, answers.sureness_when_given)
     added = {f"{target}_{answers.measure}": sureness, f"{target}_filled": is_empty}
     return _write(table, output, added, {target: answers.values})
+
+
+def _check_output(options: FileOptions, output: Path | None, *inputs: Path) -> None:
+    from graphfit.io.tables import check_table_output
+
+    options.check_output(output, *inputs)
+    if output is not None:
+        check_table_output(output)
+
+
+@contextmanager
+def _graph_settings(options: FitOptions) -> Iterator[dict[str, Any]]:
+    """An estimator's arguments for the graph that the flags ask for, with a line of progress."""
+    names = {field.name for field in fields(FitOptions)} - {f.name for f in fields(TableOptions)}
+    renamed = {"model": "graph", "neighbors": "n_neighbors", "jobs": "n_jobs"}
+    given = {renamed.get(n, n): v for n in names if (v := getattr(options, n)) is not None}
+    further: dict[str, Any] = {
+        n: given.pop(n) for n in ("tol", "time_limit", "weights") if n in given
+    }
+    with progress_display() as show:
+        if options.model not in ("knn", "epsilon"):
+            further["progress"] = show
+        yield given | {"graph_params": further}
+
+
+def _draw(
+    plot: Path | None, graph: Any, table: "Table", labels: Any, **options: Any
+) -> dict[str, Any]:
+    save_plot(plot, graph, labels, rows=table.frame, title=table.path.name, **options)
+    return {} if plot is None else {"plot": str(plot)}
 
 
 def _write(
@@ -188,7 +254,7 @@ def predict(
     from graphfit.learn.saved_model import load_model
     from graphfit.prepare.text import fold
 
-    check_table_target(options, output, file, model)
+    _check_output(options, output, file, model)
     saved, table = load_model(model), options.read(file)
     preparation = saved.preparation
     placement = saved.space.place(options.features(table, preparation))
@@ -219,23 +285,25 @@ def cluster(
     file: TableArgument,
     output: OutputOption = None,
     clusters: Annotated[
-        int | None, typer.Option("--clusters", "-k", help="How many; by default it is suggested.")
+        int | None, typer.Option("--clusters", "-n", help="How many; by default it is suggested.")
     ] = None,
+    plot: PlotOption = None,
     as_json: JsonOption = False,
     *,
-    options: LearningOptions,
+    options: FitOptions,
 ) -> None:
     """Add a column that groups similar rows."""
     import numpy as np
 
     from graphfit.learn import GraphClustering
 
-    estimator = GraphClustering(clusters, **options.estimator_settings())
-    table, summary = _fit_table(estimator, file, output, options, as_json)
+    estimator = GraphClustering(clusters)
+    table, summary = _fit_table(estimator, file, output, plot, options, as_json)
     sizes = np.bincount(estimator.labels_).tolist()
     summary["clusters"] = len(sizes)
     summary["sizes"] = sizes if as_json else ", ".join(map(str, sizes))
-    print_summary(summary | _write(table, output, {"cluster": estimator.labels_}), as_json)
+    summary |= _write(table, output, {"cluster": estimator.labels_})
+    print_summary(summary | _draw(plot, estimator.graph_, table, estimator.labels_), as_json)
 
 
 @commands.command()
@@ -247,26 +315,38 @@ def embed(
     method: Annotated[
         Literal["eigenmap", "diffusion", "lle"], typer.Option(help="The kind of embedding.")
     ] = "eigenmap",
+    plot: PlotOption = None,
     as_json: JsonOption = False,
     *,
-    options: LearningOptions,
+    options: FitOptions,
 ) -> None:
     """Add a few coordinates that keep similar rows close."""
     from graphfit.learn import GraphEmbedding
 
-    estimator = GraphEmbedding(dimensions, method=method, **options.estimator_settings())
-    table, summary = _fit_table(estimator, file, output, options, as_json)
+    estimator = GraphEmbedding(dimensions, method=method)
+    table, summary = _fit_table(estimator, file, output, plot, options, as_json)
     summary |= {"method": method, "eigenvalues": estimator.eigenvalues_.tolist()}
     columns = estimator.embedding_.round(8).T
     added = {f"embedding_{number}": values for number, values in enumerate(columns, 1)}
-    print_summary(summary | _write(table, output, added), as_json)
+    summary |= _write(table, output, added)
+    positions = estimator.embedding_[:, :2] if dimensions > 1 else "auto"
+    print_summary(
+        summary | _draw(plot, estimator.graph_, table, None, positions=positions), as_json
+    )
 
 
 def _fit_table(
-    estimator: Any, file: Path, output: Path | None, options: LearningOptions, as_json: bool
+    estimator: Any,
+    file: Path,
+    output: Path | None,
+    plot: Path | None,
+    options: FitOptions,
+    as_json: bool,
 ) -> tuple["Table", dict[str, Any]]:
-    check_table_target(options, output, file)
+    check_plot(plot)
+    _check_output(options, output, file)
     table = options.read(file)
     preparation = options.prepare(table)
-    estimator.fit(options.features(table, preparation))
+    with _graph_settings(options) as settings:
+        estimator.set_params(**settings).fit(options.features(table, preparation))
     return table, table_summary(table, preparation, as_json) | graph_summary(estimator.graph_)

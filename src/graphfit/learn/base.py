@@ -41,6 +41,8 @@ GRAPH_PARAMETERS = """graph : str or Graph, default="soft"
     metric : {"euclidean", "cosine"}, default="euclidean"
     merge : float, default=0.1
         Rows closer than this share of the distance to their 10th neighbours count as one.
+    graph_params : dict, optional
+        Further arguments for the function that builds the graph, such as ``tol`` or ``progress``.
     n_jobs : int, optional
         The number of threads. By default every core is used.
     random_state : int, optional
@@ -88,6 +90,7 @@ class GraphEstimator(BaseEstimator):
         n_neighbors: int,
         metric: str,
         merge: float,
+        graph_params: dict[str, Any] | None,
         n_jobs: int | None,
         random_state: Any,
     ) -> None:
@@ -99,6 +102,7 @@ class GraphEstimator(BaseEstimator):
         self.n_neighbors = n_neighbors
         self.metric: Any = metric
         self.merge = merge
+        self.graph_params = graph_params
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -167,8 +171,10 @@ class GraphEstimator(BaseEstimator):
         check_non_negative(edges, f"{type(self).__name__}. For the graph of a matrix, pass abs(X)")
         return edges
 
-    def _fit_graph(self, data: Any, feature_weights: Floats | None = None) -> Fitted:
-        """The graph on what `_read_fit_input` gave."""
+    def _fit_graph(
+        self, data: Any, feature_weights: Floats | None = None, extra: Floats | None = None
+    ) -> Fitted:
+        """The graph on what `_read_fit_input` gave, and on `extra` columns that new rows lack."""
         if self._is_precomputed:
             graph = as_graph(data)
             vertices = Vertices.of(graph, graph.points)
@@ -182,9 +188,12 @@ class GraphEstimator(BaseEstimator):
             points = _matching_points(graph, data, scaling, metric)
         else:
             scaling, metric = _weighted(self._scaling(data), feature_weights), self.metric
-            graph = self._build(to_points(data, scaling, "euclidean"))
-            graph = replace(graph, scaling=scaling, columns=self._feature_names())
             points = to_points(data, scaling, metric)
+            if extra is None:
+                graph = self._build(to_points(data, scaling, "euclidean"), metric)
+                graph = replace(graph, scaling=scaling, columns=self._feature_names())
+            else:
+                graph = self._build(np.column_stack([points, extra]), "euclidean")
         vertices = Vertices.of(graph, points)
         return Fitted(graph, vertices, PointSpace.of(vertices, points, scaling, metric))
 
@@ -194,8 +203,9 @@ class GraphEstimator(BaseEstimator):
     def _feature_names(self) -> tuple[str, ...] | None:
         return self.preparation_.feature_names if self.preparation_ else None
 
-    def _build(self, rows: Floats) -> Graph:
-        shared: dict[str, Any] = {"metric": self.metric, "merge": self.merge, "n_jobs": self.n_jobs}
+    def _build(self, rows: Floats, metric: Metric) -> Graph:
+        shared: dict[str, Any] = {"metric": metric, "merge": self.merge, "n_jobs": self.n_jobs}
+        shared |= self.graph_params or {}
         if self.graph not in ("knn", "epsilon"):
             return fit_graph(rows, self.graph, alpha=self.alpha, **shared)
         if self.sigma is not None:

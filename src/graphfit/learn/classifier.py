@@ -1,7 +1,7 @@
 """Classification on the graph."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -9,12 +9,12 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.checks import check_positive
+from graphfit.core.checks import check_choice, check_positive
 from graphfit.core.graph import Graph
 from graphfit.learn.answers import ClassAnswers, Scorer
 from graphfit.learn.base import Fitted, documented, n_rows_of
 from graphfit.learn.placement import Placement
-from graphfit.learn.propagation import Propagation
+from graphfit.learn.propagation import AVERAGING, Method, Propagation
 from graphfit.learn.supervised import SupervisedEstimator
 from graphfit.learn.targets import encode_classes, has_label, pool, read_labels, unlabelled_marks
 from graphfit.learn.uncertainty import fit_sharpness
@@ -35,9 +35,14 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
     Parameters
     ----------
     {graph_parameters}
-    method : {"auto", "harmonic", "poisson", "gp"}, default="auto"
+    method : {"auto", "harmonic", "poisson", "gp", "label-dimension"}, default="auto"
         "harmonic" is exact harmonic interpolation on the adjacency, "poisson" is Poisson learning
         and "gp" is the graph Gaussian process. "auto" weighs them by their held-out error.
+        "label-dimension" fits the graph with the labels as extra columns, and reads them back.
+    feature_weights : {"auto", "covariance", "residual"}, array or None, default="auto"
+        Multiplies the scaled columns, so that irrelevant ones do not shape the graph. "auto" learns
+        weights where the labels clearly call for them, and never for "harmonic", a given
+        graph, or one with a `radius` or `sigma`.
     class_weight : "balanced" or dict, optional
         Multiplies each class's probability. "balanced" gives rare classes as much say as others.
     unlabeled : default="auto"
@@ -60,6 +65,8 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
     estimated_error_ : float
         The share of labelled rows that were wrong when hidden, from the choice of method too.
         NaN if no class has two labels.
+    feature_weights_ : ndarray of shape (n_features,)
+        In the order of ``graph_.columns``, for a data frame. None for an adjacency.
     {graph_attributes}
 
     Examples
@@ -75,6 +82,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         graph: str | Graph = "soft",
         method: str = "auto",
         *,
+        feature_weights: Any = "auto",
         class_weight: str | Mapping[Any, float] | None = None,
         unlabeled: Any = "auto",
         scale: str = "auto",
@@ -84,13 +92,25 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         n_neighbors: int = 10,
         metric: str = "euclidean",
         merge: float = 0.1,
+        graph_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            graph, scale, alpha, radius, sigma, n_neighbors, metric, merge, n_jobs, random_state
+            graph,
+            scale,
+            alpha,
+            radius,
+            sigma,
+            n_neighbors,
+            metric,
+            merge,
+            graph_params,
+            n_jobs,
+            random_state,
         )
         self.method = method
+        self.feature_weights = feature_weights
         self.class_weight = class_weight
         self.unlabeled = unlabeled
 
@@ -104,6 +124,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         y : array of shape (n_rows,)
             None, NaN or -1 where the class is unknown.
         """
+        check_choice("method", self.method, get_args(Method))
         data = self._read_fit_input(X)
         labels = read_labels(y, n_rows_of(data))
         self._marks = unlabelled_marks(labels, self.unlabeled)
@@ -115,9 +136,14 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
                 f"{MAX_SCORE_CELLS:,}. Merge classes, or use regression if y is a quantity."
             )
         class_weights = self._class_weights(codes)
-        fitted = self._fit_graph(data)
+        indicators = (codes[:, None] == np.arange(len(self.classes_))) * 1.0
+        graphs = self._graphs_for(data, np.flatnonzero(known), indicators)
+        fitted = graphs.final
         self._answers, propagation, losses = self._learn(fitted, known, codes, class_weights)
-        self._has_target = known
+        if graphs.tested is not fitted:
+            losses = self._learn(graphs.tested, known, codes, class_weights).losses
+        losses = losses[graphs.is_test]
+        self._has_target, self._n_tested = known, len(losses)
         self.label_distributions_ = self._answers.probabilities(fitted.own_rows)
         winners = self.label_distributions_.argmax(axis=1)
         winners[known] = codes
@@ -125,7 +151,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         self.unreached_ = propagation.unreached[fitted.vertices.of_row]
         self.method_, self.selection_ = propagation.method, propagation.selection
         self.estimated_error_ = float(losses.mean()) if propagation.testable.any() else np.nan
-        self._keep(fitted)
+        self._keep_graphs(graphs)
         return self
 
     def _learn(
@@ -140,7 +166,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
             propagation.unreached,
         )
         fallback, sharpness = np.bincount(codes) / len(codes), None
-        if self.method != "harmonic":
+        if self.method not in AVERAGING:
             sharpness = fit_sharpness(propagation.held_out[testable], pooled.means[testable])
             fallback = np.log(fallback) / sharpness
             fallback += (1 - fallback.sum()) / n_classes

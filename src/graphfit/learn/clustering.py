@@ -51,11 +51,22 @@ class GraphClustering(ClusterMixin, GraphEstimator):
         n_neighbors: int = 10,
         metric: str = "euclidean",
         merge: float = 0.1,
+        graph_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            graph, scale, alpha, radius, sigma, n_neighbors, metric, merge, n_jobs, random_state
+            graph,
+            scale,
+            alpha,
+            radius,
+            sigma,
+            n_neighbors,
+            metric,
+            merge,
+            graph_params,
+            n_jobs,
+            random_state,
         )
         self.n_clusters = n_clusters
 

@@ -54,11 +54,22 @@ class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEst
         n_neighbors: int = 10,
         metric: str = "euclidean",
         merge: float = 0.1,
+        graph_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            graph, scale, alpha, radius, sigma, n_neighbors, metric, merge, n_jobs, random_state
+            graph,
+            scale,
+            alpha,
+            radius,
+            sigma,
+            n_neighbors,
+            metric,
+            merge,
+            graph_params,
+            n_jobs,
+            random_state,
         )
         self.n_components = n_components
         self.method: Any = method

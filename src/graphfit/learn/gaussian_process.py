@@ -6,11 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from graphfit.core.arrays import Floats
+from graphfit.core.simd import SINGLE_LANES
 from graphfit.core.solves import DENSE_LIMIT, NotConvergedError
 from graphfit.learn.harmonic import Harmonic
 from graphfit.learn.poisson import SPREAD
 from graphfit.learn.priors import Conditioned, KernelPrior, Prior, RoughPrior, SparsePrior
-from graphfit.learn.problem import Candidate, Problem
+from graphfit.learn.problem import N_PROBES, Candidate, Problem
 from graphfit.learn.trends import Trend, principal_axes
 from graphfit.learn.vertices import Weighting
 
@@ -20,14 +21,16 @@ _NOISES = (0.4, 3.0, 20.0, 150.0)
 _TRENDS = {"": 0.0, ", weak linear trend": 3.0, ", linear trend": 100.0}
 _MEAN_VARIANCE = 1e4
 _MAX_DECAY = 0.01
-_MAX_AXES = {KernelPrior: 64, SparsePrior: 20, RoughPrior: 20}
+_MAX_AXES, _LEAST_AXES = 64, 8
 # Kernel columns cost a solve for each label. The sparse precision slows as labels grow distant.
 _ALWAYS_KERNEL_LABELS = 32
 _MAX_KERNEL_CELLS = 30_000_000
 _MAX_SPARSE_HITTING_TIME = 1500
+# The narrow affinity takes several times the iterations, and matters most with few labels.
+_MAX_NARROW_CELLS = 500_000
 # Leave-one-out is mostly noise with few labels a class, where balanced scores are the best guess.
 _FEW_LABELS_ODDS = 40.0
-_MANY_LABELS_A_CLASS = 50
+_MANY_LABELS_A_CLASS = 30
 
 
 def gaussian_process_candidates(
@@ -69,7 +72,14 @@ class _Search:
         points = problem.vertices.points
         self._basis = np.ones((len(problem.vertices), 1))
         if points is not None:
-            self._centre, self._axes = points.mean(axis=0), principal_axes(points, _MAX_AXES[form])
+            # The iterative solvers take whole strips of columns, so the trend fills the last one.
+            taken = problem.targets.shape[1] + 1 + N_PROBES
+            most = (
+                _MAX_AXES
+                if form is KernelPrior
+                else _LEAST_AXES + -(taken + _LEAST_AXES) % SINGLE_LANES
+            )
+            self._centre, self._axes = points.mean(axis=0), principal_axes(points, most)
             self._basis = np.column_stack([self._basis, (points - self._centre) @ self._axes])
         if extensions is None:
             self._block = np.column_stack([problem.targets, self._basis[problem.labelled]])
@@ -90,23 +100,40 @@ class _Search:
             if (loss := self._least_loss(tried)) >= best_loss:
                 break
             best_noise, best_loss = noise, loss
-        others: tuple[Weighting, ...] = ("adjacency", "narrow affinity") if is_damped else ()
+        has_few = problem.has_classes and problem.labels_per_class < _MANY_LABELS_A_CLASS
+        others: tuple[Weighting, ...] = ("narrow affinity", "adjacency") if is_damped else ()
+        if self._form is not KernelPrior and self._block.size > _MAX_NARROW_CELLS and not has_few:
+            others = others[1:]
         for weighting in others:
-            prior, noiseless, unit = self._begin(weighting)
-            tried = self._with_trends(noiseless, unit, f"gp on {weighting}")
-            plain = tried[0]
-            found += self._with_noise(prior, unit, weighting, best_noise) if best_noise else tried
-        if problem.has_classes and problem.labels_per_class < _MANY_LABELS_A_CLASS:
+            tried = self._at_noise(weighting, best_noise, unit)
+            found += tried
+            if weighting == "narrow affinity":
+                plain = (
+                    self._at_noise(weighting, 0, unit)[0] if has_few and best_noise else tried[0]
+                )
+            if self._form is not KernelPrior and self._least_loss(tried) < best_loss:
+                break  # damping more helped, so damping less is not worth a long solve
+        if has_few:
             found.append(_balanced(problem, plain))
         return found
 
     def _begin(self, weighting: Weighting) -> tuple[Prior, Conditioned, float]:
         """A prior, its answer with next to no noise, and the unit of variance that this shows."""
-        prior = self._form(
-            self._problem, self._problem.vertices.weighted(weighting), self._decay, self._block
-        )
+        prior = self._prior(weighting)
         noiseless = prior.condition(_LEAST_NOISE)
         return prior, noiseless, float(np.median(1 / noiseless.precisions))
+
+    def _at_noise(self, weighting: Weighting, noise: float, unit: float) -> list[Candidate]:
+        if noise and self._form is not KernelPrior:  # borrowing the unit saves a long solve
+            return self._with_noise(self._prior(weighting), unit, weighting, noise)
+        prior, noiseless, unit = self._begin(weighting)
+        if noise:
+            return self._with_noise(prior, unit, weighting, noise)
+        return self._with_trends(noiseless, unit, f"gp on {weighting}")
+
+    def _prior(self, weighting: Weighting) -> Prior:
+        weights = self._problem.vertices.weighted(weighting)
+        return self._form(self._problem, weights, self._decay, self._block)
 
     def _least_loss(self, candidates: list[Candidate]) -> float:
         return min(float(candidate.losses(self._problem).sum()) for candidate in candidates)

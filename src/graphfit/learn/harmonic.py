@@ -6,7 +6,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats
 from graphfit.core.solves import DENSE_LIMIT, LaplacianSolver
-from graphfit.learn.problem import N_PROBES, Candidate, Problem
+from graphfit.learn.problem import Candidate, Problem
 from graphfit.learn.vertices import Weighting
 
 
@@ -36,13 +36,14 @@ class Harmonic:
         """How many steps a random walk takes to reach a label, from a typical vertex."""
         if not len(self._free):
             return 1.0
-        return float(np.median(self._solver.solve(self._degrees[self._free, None], 1e-3)))
+        return float(np.median(self._solver.solve(self._degrees[self._free, None], 0.05)))
 
     @cached_property
     def extended_probes(self) -> Floats:
         """The extension of the problem's probes, which on a small graph are exact."""
-        count = DENSE_LIMIT if len(self._problem.vertices) <= DENSE_LIMIT else N_PROBES
-        return self.extend(self._problem.probes(count), 1e-3)
+        problem = self._problem
+        is_small = len(problem.vertices) <= DENSE_LIMIT
+        return self.extend(np.eye(len(problem.labelled)) if is_small else problem.probes, 1e-2)
 
     def candidate(self, tol: float) -> Candidate:
         """The interpolated targets, with leave-one-out predictions from the Schur complement."""

@@ -14,7 +14,7 @@ from graphfit.learn.problem import Problem
 
 # Without this floor a vertex of tiny degree would have a huge variance.
 _LEAST_MASS = 0.05
-_TOLERANCE = 1e-3
+_TOLERANCE = 0.02
 
 
 class Conditioned(NamedTuple):
@@ -85,7 +85,7 @@ class SparsePrior:
         shift = (problem.scatter(trust) / roots**2)[:, 0]
         step = self._solver.solve(shift, self._residual, _TOLERANCE)
         step /= roots
-        return _unprobed(self._guess + step, -trust * step[problem.labelled], problem.probes())
+        return _unprobed(self._guess + step, -trust * step[problem.labelled], problem.probes)
 
 
 class RoughPrior:
@@ -100,7 +100,7 @@ class RoughPrior:
 
     def condition(self, noise: float) -> Conditioned:
         problem = self._problem
-        probes = problem.probes()
+        probes = problem.probes
         observed = np.column_stack([self._block, probes])
         trust = problem.counts[:, None] / noise
         leak = self._decay * self._masses + problem.scatter(trust)[:, 0]

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.workers import Workers
 from graphfit.learn.trends import Trend
 from graphfit.learn.vertices import Vertices
 
-N_PROBES = 16
+N_PROBES = 12
+_RECOLOURINGS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +55,29 @@ class Problem:
         full[self.labelled] = block
         return full
 
-    def probes(self, count: int = N_PROBES) -> Floats:
+    @cached_property
+    def probes(self) -> Floats:
         """A block ``Z`` for which ``(Z * (P @ Z)).sum(axis=1)`` is about the diagonal of ``P``.
 
-        It is exact for up to `count` labelled vertices.
+        Each labelled vertex has a random sign in one column. ``P`` couples labels whose territories
+        touch, so those are moved to different columns.
         """
-        n_labelled = len(self.labelled)
-        probes = np.zeros((n_labelled, min(count, n_labelled)))
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], n_labelled)
-        probes[np.arange(n_labelled), np.arange(n_labelled) % count] = signs
-        return probes
+        n_labelled, weights = len(self.labelled), self.vertices.adjacency
+        if n_labelled <= N_PROBES:
+            return np.eye(n_labelled)
+        nearest = csgraph.dijkstra(
+            weights.power(-0.5), indices=self.labelled, min_only=True, return_predecessors=True
+        )[2]
+        owners = (np.arange(len(nearest)), np.searchsorted(self.labelled, nearest))
+        territories = sparse.csr_array((np.ones(len(nearest)), owners))
+        borders = (territories.T @ weights @ territories).power(2)
+        borders -= sparse.diags_array(borders.diagonal())
+        generator, columns = np.random.default_rng(0), np.eye(N_PROBES)
+        chosen = np.arange(n_labelled) % N_PROBES
+        for _ in range(_RECOLOURINGS):
+            clashes = borders @ columns[chosen] + 1e-9 * generator.random((n_labelled, N_PROBES))
+            chosen = np.where(generator.random(n_labelled) < 0.4, clashes.argmin(axis=1), chosen)
+        return columns[chosen] * generator.choice([-1.0, 1.0], (n_labelled, 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,14 +11,17 @@ from graphfit.core.solves import DENSE_LIMIT
 from graphfit.core.workers import Workers
 from graphfit.learn.gaussian_process import gaussian_process_candidates
 from graphfit.learn.harmonic import Harmonic
+from graphfit.learn.label_dimension import label_dimension_candidate
 from graphfit.learn.poisson import poisson_candidate
 from graphfit.learn.problem import Candidate, Problem
-from graphfit.learn.selection import blend_in, choose
+from graphfit.learn.selection import Choice, blend_in, choose
 from graphfit.learn.trends import Trend, fit_smooth_trend, mix_trends
 from graphfit.learn.vertices import Vertices
 
-Method = Literal["auto", "harmonic", "poisson", "gp"]
-_EXACT, _ROUGH = 1e-11, 1e-3
+Method = Literal["auto", "harmonic", "poisson", "gp", "label-dimension"]
+# These average labels over the adjacency as it is, so their scores are probabilities already.
+AVERAGING = ("harmonic", "label-dimension")
+_EXACT, _ROUGH = 1e-11, 3e-3
 # With fewer values than this, nothing shows that a regression should do more than interpolate.
 _LEAST_VALUES_TO_CHOOSE = 5
 _LEAST_LABELS_A_CLASS_FOR_SMOOTH = 5
@@ -70,13 +73,13 @@ def propagate(
     if method == "auto" and not has_classes and len(labelled) < _LEAST_VALUES_TO_CHOOSE:
         method = "harmonic"
     near = vertices.reached_from(labelled, across_gaps=False)
-    reached = vertices.reached_from(labelled, across_gaps=True) if method == "harmonic" else near
+    reached = vertices.reached_from(labelled, across_gaps=True) if method in AVERAGING else near
     positions = np.cumsum(reached)[labelled] - 1
     problem = Problem(vertices.subset(reached), positions, targets, counts, has_classes, workers)
     candidates = _candidates(problem, method)
     choice = choose(problem, candidates)
-    if method == "auto" and (smooth := _smooth_candidate(problem)):
-        candidates, choice = [*candidates, smooth], blend_in(problem, choice, smooth)
+    if method == "auto":
+        candidates, choice = _with_smooth_trend(problem, candidates, choice)
     chosen = [(float(s), c) for s, c in zip(choice.shares, candidates, strict=True) if s > 0]
     chosen.sort(key=lambda pair: -pair[0])
 
@@ -100,6 +103,8 @@ def propagate(
 
 def _candidates(problem: Problem, method: Method) -> list[Candidate]:
     is_damped = problem.vertices.damping is not None
+    if method == "label-dimension":
+        return [label_dimension_candidate(problem)]
     if method == "poisson":
         return [poisson_candidate(problem, "affinity" if is_damped else "adjacency", 1e-8)]
     harmonic = Harmonic(problem, "adjacency")
@@ -118,9 +123,14 @@ def _candidates(problem: Problem, method: Method) -> list[Candidate]:
     return found
 
 
-def _smooth_candidate(problem: Problem) -> Candidate | None:
+def _with_smooth_trend(
+    problem: Problem, candidates: list[Candidate], choice: Choice
+) -> tuple[list[Candidate], Choice]:
     points = problem.vertices.points
     if points is None or problem.labels_per_class < _LEAST_LABELS_A_CLASS_FOR_SMOOTH:
-        return None
+        return candidates, choice
     mean, trend, held_out = fit_smooth_trend(points, problem.labelled, problem.targets)
-    return Candidate("gp", "smooth trend", mean + trend(points), held_out, trend)
+    blend = blend_in(problem, choice, held_out)
+    # Evaluating the trend everywhere is slow, so it waits until the trend has a share.
+    scores = mean + trend(points) if blend.shares[-1] else mean
+    return [*candidates, Candidate("gp", "smooth trend", scores, held_out, trend)], blend

@@ -7,6 +7,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
 from graphfit.core.arrays import Floats
+from graphfit.core.checks import check_choice
 from graphfit.core.graph import Graph
 from graphfit.learn.answers import Scorer, ValueAnswers
 from graphfit.learn.base import Fitted, documented, n_rows_of
@@ -33,6 +34,10 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
     method : {"auto", "harmonic", "poisson", "gp"}, default="auto"
         "harmonic" is exact harmonic interpolation on the adjacency, "poisson" is Poisson learning
         and "gp" is the graph Gaussian process. "auto" weighs them by their held-out error.
+    feature_weights : {"auto", "covariance", "residual"}, array or None, default="auto"
+        Multiplies the scaled columns, so that irrelevant ones do not shape the graph. "auto" learns
+        weights where the labels clearly call for them, and never for "harmonic", a given
+        graph, or one with a `radius` or `sigma`.
 
     Attributes
     ----------
@@ -49,6 +54,8 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
     estimated_error_ : float
         The root mean squared error of the labelled rows when hidden, from the choice of method
         too. With several targets, this and the two above have an entry for each.
+    feature_weights_ : ndarray of shape (n_features,)
+        In the order of ``graph_.columns``, for a data frame. None for an adjacency.
     {graph_attributes}
 
     Examples
@@ -63,6 +70,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         graph: str | Graph = "soft",
         method: str = "auto",
         *,
+        feature_weights: Any = "auto",
         scale: str = "auto",
         alpha: float = 0.1,
         radius: float | None = None,
@@ -70,13 +78,25 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         n_neighbors: int = 10,
         metric: str = "euclidean",
         merge: float = 0.1,
+        graph_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            graph, scale, alpha, radius, sigma, n_neighbors, metric, merge, n_jobs, random_state
+            graph,
+            scale,
+            alpha,
+            radius,
+            sigma,
+            n_neighbors,
+            metric,
+            merge,
+            graph_params,
+            n_jobs,
+            random_state,
         )
         self.method = method
+        self.feature_weights = feature_weights
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the graph to all rows, and spread the known values over it.
@@ -88,6 +108,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         y : array of shape (n_rows,) or (n_rows, n_targets)
             NaN where a value is unknown. Each target may be known on its own rows.
         """
+        check_choice("method", self.method, ("auto", "harmonic", "poisson", "gp"))
         data = self._read_fit_input(X)
         values = read_values(y, n_rows_of(data))
         self._is_flat, columns = values.ndim == 1, values.reshape(len(values), -1)
@@ -97,8 +118,13 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
             raise ValueError(
                 f"y has no labelled row{where}: it is all NaN. Give at least one value."
             )
-        fitted = self._fit_graph(data)
-        learned = [self._learn(fitted, column) for column in columns.T]
+        rows, spreads = np.flatnonzero(known.any(axis=1)), np.nanstd(columns, axis=0)
+        standard = (columns[rows] - np.nanmean(columns, axis=0)) / np.where(spreads > 0, spreads, 1)
+        graphs = self._graphs_for(data, rows, np.nan_to_num(standard))
+        fitted = graphs.final
+        tested = learned = [self._learn(fitted, column) for column in columns.T]
+        if graphs.tested is not fitted:
+            tested = [self._learn(graphs.tested, column) for column in columns.T]
         self._answers = [target.answers for target in learned]
         self._has_target = np.logical_and.reduce(known.T)
         means, self.transduction_std_ = self._answer(fitted.own_rows)
@@ -107,9 +133,10 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         self.unreached_ = unreached[fitted.vertices.of_row]
         self.method_ = self._by_target([target.propagation.method for target in learned])
         self.selection_ = self._by_target([target.propagation.selection for target in learned])
-        errors = [float(np.sqrt(target.losses.mean())) for target in learned]
+        losses = [t.losses[graphs.is_test[k]] for t, k in zip(tested, known[rows].T, strict=True)]
+        errors = [float(np.sqrt(part.mean())) if len(part) else np.nan for part in losses]
         self.estimated_error_ = self._by_target(errors)
-        self._keep(fitted)
+        self._keep_graphs(graphs)
         return self
 
     def _learn(self, fitted: Fitted, values: Floats) -> _Learned:

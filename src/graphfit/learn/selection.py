@@ -38,13 +38,14 @@ def choose(problem: Problem, candidates: list[Candidate]) -> Choice:
     return Choice(odds[-1], held_out)
 
 
-def blend_in(problem: Problem, choice: Choice, newcomer: Candidate) -> Choice:
-    """Mix in a candidate of another kind, whose errors may cancel those of the choice."""
-    misses, change = choice.held_out - problem.targets, newcomer.held_out - choice.held_out
+def blend_in(problem: Problem, choice: Choice, held_out: Floats) -> Choice:
+    """Mix in a last candidate, of another kind, whose errors may cancel those of the choice."""
+    misses, change = choice.held_out - problem.targets, held_out - choice.held_out
     losses = np.column_stack([((misses + part * change) ** 2).sum(axis=1) for part in _BLENDS])
     parts = (
         _odds(problem, losses * problem.testable[:, None], -_BLEND_RELUCTANCE * _BLENDS) @ _BLENDS
     )
+    parts *= parts >= _LEAST_SHARE
     shares = np.append((1 - parts[-1]) * choice.shares, parts[-1])
     return Choice(shares, choice.held_out + parts[:-1, None] * change)
 

@@ -1,6 +1,6 @@
 """What the classifier and the regressor share."""
 
-from typing import Any, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,19 +8,33 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.checks import check_choice, check_count
+from graphfit.core.checks import check_count
+from graphfit.core.graph import Graph
+from graphfit.core.space import to_points
 from graphfit.core.workers import Workers
 from graphfit.learn.base import Fitted, GraphEstimator
+from graphfit.learn.feature_weights import check_weights, learn_weights, max_rows, split_labelled
+from graphfit.learn.label_dimension import label_columns
 from graphfit.learn.placement import Placement
-from graphfit.learn.propagation import Method, Propagation, propagate
+from graphfit.learn.propagation import AVERAGING, Propagation, propagate
 from graphfit.learn.targets import Pooled
 from graphfit.learn.uncertainty import rank_queries
+
+
+class Graphs(NamedTuple):
+    """The graph that answers, and one on which the error can be measured with no leak."""
+
+    final: Fitted
+    tested: Fitted
+    is_test: Booleans  # the labelled rows that had no part in shaping `tested`
+    feature_weights: Floats | None
 
 
 class SupervisedEstimator(GraphEstimator):
     """The base of the estimators that spread targets over the graph."""
 
     method: Any
+    feature_weights: Any
     unreached_: Booleans
     _has_target: Booleans
 
@@ -36,9 +50,51 @@ class SupervisedEstimator(GraphEstimator):
                 workers=workers,
             )
 
-    def _read_fit_input(self, X: Any) -> Any:
-        check_choice("method", self.method, get_args(Method))
-        return super()._read_fit_input(X)
+    def _graphs_for(self, data: Any, rows: Integers, targets: Floats) -> Graphs:
+        """Fit the graph, with the columns weighted by the `targets` of the labelled `rows`."""
+        rule, every_row = self.feature_weights, np.ones(len(rows), dtype=bool)
+        is_auto = isinstance(rule, str) and rule == "auto"
+        is_given = self._is_precomputed or isinstance(self.graph, Graph)
+        is_dimension = self.method == "label-dimension"
+        if is_given and (is_dimension or not (is_auto or rule is None)):
+            raise ValueError(
+                f"{'This method' if is_dimension else 'feature_weights'} shapes the graph, so it "
+                "cannot apply to a given one. Pass a model's name as graph, such as 'soft'."
+            )
+        # Weights would also change what a length that the user gave means.
+        has_lengths = self.radius is not None or self.sigma is not None
+        if is_auto and (is_given or has_lengths or self.method in AVERAGING):
+            rule = None
+        weights = (
+            None if rule is None or isinstance(rule, str) else check_weights(rule, data.shape[1])
+        )
+        if not (isinstance(rule, str) or is_dimension):
+            fitted = self._fit_graph(data, weights)
+            return Graphs(fitted, fitted, every_row, weights)
+        points = to_points(data, self._scaling(data), "euclidean")
+        most = max_rows(rule) if isinstance(rule, str) else None
+        split = split_labelled(points[rows], None if is_dimension else most)
+
+        def shaped_by(seen: Booleans) -> tuple[Fitted, Floats | None]:
+            learned, extra = weights, None
+            if isinstance(rule, str):
+                learned = learn_weights(rule, points, rows[seen], targets[seen], self.n_jobs)
+            if is_dimension:
+                extra = label_columns(points, rows[seen], targets[seen])
+            return self._fit_graph(data, learned, extra), learned
+
+        fitted, learned = shaped_by(split.for_answers)
+        if learned is None and not is_dimension:
+            return Graphs(fitted, fitted, every_row, None)
+        is_shared = np.array_equal(*split)
+        tested = fitted if is_shared else shaped_by(split.for_testing)[0]
+        return Graphs(fitted, tested, ~split.for_testing, learned)
+
+    def _keep_graphs(self, graphs: Graphs) -> None:
+        self.feature_weights_, points = graphs.feature_weights, graphs.final.vertices.points
+        if graphs.feature_weights is None and points is not None:
+            self.feature_weights_ = np.ones(points.shape[1])
+        self._keep(graphs.final)
 
     def _doubts(self, placement: Placement) -> Floats:
         """How much there is to learn at each placed row."""

@@ -48,8 +48,7 @@ class Vertices:
         """The distinct rows of `graph`, whose rows lie at `points`."""
         rows = graph.distinct
         if points is not None:
-            direction = np.random.default_rng(0).standard_normal(points.shape[1])
-            rows = rows[np.argsort(points[rows] @ direction, kind="stable")]
+            rows = rows[np.argsort(position_keys(points)[rows], kind="stable")]
         position = np.zeros(graph.n_vertices, dtype=np.intp)
         position[rows] = np.arange(len(rows))
         adjacency = _block(graph.adjacency, rows)
@@ -115,6 +114,13 @@ class Vertices:
             rows=self.rows[kept],
             of_row=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_row],
         )
+
+
+def position_keys(points: Floats) -> Floats:
+    """A number for each point, by which to order points or to find identical ones."""
+    direction = np.random.default_rng(0).standard_normal(points.shape[1])
+    # Unlike a matrix product, this rounds every row alike.
+    return np.einsum("ij,j->i", points, direction)
 
 
 def _block(matrix: sparse.csr_array, rows: Integers) -> sparse.csr_array:
