@@ -172,3 +172,9 @@ def test_a_refused_write_keeps_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="whole"):
         gf.write_graph(np.array([[0, 0.5], [0.5, 0]]), tmp_path / "a.graph")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_names_that_differ_in_case_are_kept_apart_and_noted(read):
+    graph = read("a.csv", "from,to\nAnn,Bob\nBob,ANN\n")
+    assert graph.names == ("Ann", "Bob", "ANN")
+    assert "['Ann', 'ANN']" in graph.parameters["notes"][0]
