@@ -23,6 +23,7 @@ from graphfit.fitting.springs import SHORTFALL, Springs, local_scales
 
 _MOST_LOG_SCALE_STEP = 0.2
 _MOST_LOG_SOFTNESS_STEP = 1.0
+_LEAST_TRUST = 0.02
 _STARTING_STEPS = 20
 
 
@@ -36,6 +37,7 @@ class DegreeProblem:
         self.space, self._scales = space, local_scales(space.squared_distances)
         self._budget = math.sqrt(alpha * len(self._scales))
         self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
+        self._trust, self._last_step = 1.0, 0.0
         self.springs = Springs.at_rest(self._scales, 0.0)
         self.springs.set_softness(self._softness)
 
@@ -70,9 +72,14 @@ class DegreeProblem:
         the degrees alone would overshoot.
         """
         springs = self.springs
-        factor, self._softness = _balance(
-            springs, self._softness, self._budget, seen.weighted_products
-        )
+        factor, softness = _balance(springs, self._softness, self._budget, seen.weighted_products)
+        # Where densities differ widely the step itself overshoots, and shows it by turning back.
+        step = math.log(factor)
+        turned = step * self._last_step < 0 and abs(step) > abs(self._last_step) / 2
+        self._trust = max(self._trust / 2, _LEAST_TRUST) if turned else min(self._trust * 1.5, 1.0)
+        self._last_step, factor = step, factor**self._trust
+        if self._budget:
+            self._softness *= (softness / self._softness) ** self._trust
         for shortfalls in (springs.table[:, SHORTFALL], springs.previous):
             shortfalls += (1 - factor) * (springs.targets - shortfalls)
         springs.set_softness(self._softness)

@@ -67,10 +67,10 @@ class Descent:
         del self._state, self._schedule  # so that two of each are never held at once
         self._plan()
 
-    def advance(self, style: Style, count: int) -> int:
+    def advance(self, style: Style, count: int, *, restart: bool) -> int:
         """Sweep `count` times, or until time runs out. Return the number of sweeps."""
         problem, candidates, state = self._problem, self.candidates, self._state
-        if not style.momentum or self.survey.uphill:
+        if not style.momentum or restart or self.survey.uphill:
             self._age = candidates.previous[:] = 0
         if (factor := problem.rebalance(self.survey)) != 1:
             earlier = (candidates.previous, state.previous) if self._age else ()

@@ -91,7 +91,7 @@ class Pacing:
         if error <= 0.8 * self._tol:
             return "nearby" if nearby else "scan"
         if nearby or self._added > _MANY_ADDED * self._n_points:
-            due = waited >= self.sweeps / 10
+            due = waited >= min(self.sweeps / 10, 2 * (_NEARBY_SWEEPS if nearby else scan_cost))
         else:
             # Close to the end, the scan that proves the bound can also find the last pairs.
             worthwhile = self._added > 0 and error > 30 * self._tol and waited >= scan_cost / 2
@@ -101,11 +101,16 @@ class Pacing:
 
     def searched_nearby(self, added: int) -> None:
         """Record a search among neighbours' neighbours."""
-        self._searched_at, self._added = self.sweeps, added
+        self._searched(added)
         self._nearby_in_a_row += 1
 
     def scanned(self, added: int, gap: float) -> None:
         """Record a scan of all pairs."""
-        self._searched_at, self._added, self._full_gap = self.sweeps, added, gap
-        self._nearby_in_a_row = 0
+        self._searched(added)
+        self._full_gap, self._nearby_in_a_row = gap, 0
         self.scans += 1
+
+    def _searched(self, added: int) -> None:
+        self._searched_at, self._added = self.sweeps, added
+        if added > _MANY_ADDED * self._n_points:  # the error rises, and that is no stall
+            self._least_error = math.inf

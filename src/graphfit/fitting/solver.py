@@ -41,7 +41,7 @@ class Solver:
         status: Status | None = None
         while status is None:
             style = pacing.style
-            count = descent.advance(style, pacing.round_length)
+            count = descent.advance(style, pacing.round_length, restart=pacing.stalled)
             error = self._estimate_error()
             pacing.swept(count, len(descent.products), descent.prices.curvature, error)
             last_chance = pacing.exhausted or self._workers.out_of_time
