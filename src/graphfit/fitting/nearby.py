@@ -6,11 +6,12 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.core.jit import bare_kernel
 from graphfit.core.pairs.layout import difference_product
 from graphfit.core.pairs.lists import Excluded
-from graphfit.core.simd import peek, store
+from graphfit.core.simd import peek, prefetch, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Incidence, Pairs
 
 _LISTED = 6
+_LOOKAHEAD = 8
 _MOST_FOLLOWED = 40  # of a neighbour's edges, so that hubs cost no more than other points
 
 
@@ -58,6 +59,8 @@ def _walk(
             store(seen, peek(excluded.ends, place), i)
         count = 0
         for place in range(graph.starts[i], graph.starts[i + 1]):
+            prefetch(graph.others, peek(graph.starts, peek(graph.others, place)))
+        for place in range(graph.starts[i], graph.starts[i + 1]):
             middle = peek(graph.others, place)
             start, stop = peek(graph.starts, middle), peek(graph.starts, middle + 1)
             for onward in range(max(start, stop - _MOST_FOLLOWED), stop):
@@ -68,6 +71,10 @@ def _walk(
         for place in range(len(costs)):
             costs[place] = 0.0
         for step in range(count):
+            soon = peek(reached, min(step + _LOOKAHEAD, count - 1))
+            prefetch(points, soon * points.shape[1])
+            prefetch(residuals, soon * points.shape[1])
+            prefetch(pulls, soon)
             j = peek(reached, step)
             cost = 2 * difference_product(residuals, points, i, j) - peek(pulls, i) - peek(pulls, j)
             place = len(costs) - 1

@@ -25,7 +25,9 @@ _SHORTEST_ROUND, _LONGEST_ROUND = 8, 64
 _SCAN_SWEEPS = 12
 _POINTS_PER_SWEEP = 300
 _NEARBY_SWEEPS = 14
-_MANY_ADDED = 0.05
+_SAMPLE_SWEEPS = 60  # the most for a scan that samples
+_MANY_ADDED = 0.05  # new pairs a point
+_LEVELLED = 0.004  # ends a fit that needs no proof; what is left to gain is then about as much
 
 # The limit on effort. Small problems are cheap, so they get more sweeps.
 _MOST_SCANS = 200
@@ -36,13 +38,19 @@ _LEAST_VISITS = 1e9
 class Pacing:
     """Steers one solve."""
 
-    def __init__(self, n_points: int, tol: float, searches_nearby: bool, *, warm: bool) -> None:
-        self._n_points, self._tol, self._searches_nearby = n_points, tol, searches_nearby
+    def __init__(
+        self, n_points: int, tol: float, *, nearby: bool, sampled: bool, warm: bool
+    ) -> None:
+        self._n_points, self._tol, self._searches_nearby = n_points, tol, nearby
+        self._sampled, self._objectives = sampled, [(0, math.inf)]
+        self._scan_cost = _SCAN_SWEEPS + n_points / _POINTS_PER_SWEEP
+        if sampled:
+            self._scan_cost = min(self._scan_cost, _SAMPLE_SWEEPS)
         self.style = _RELAXED
         self.sweeps = self.scans = 0
         self._visits = self._searched_at = self._nearby_in_a_row = 0
         self._added = 0.0 if warm else math.inf
-        self._full_gap = 1.0
+        self._full_gap, self._scan_found_many = 1.0, True
         self._least_error, self._improved_at = math.inf, 0
 
     @property
@@ -78,10 +86,7 @@ class Pacing:
 
     def next_step(self, error: float) -> Step:
         """What to do, given how far the candidates' own problem is from solved."""
-        waited, scan_cost = (
-            self.sweeps - self._searched_at,
-            _SCAN_SWEEPS + self._n_points / _POINTS_PER_SWEEP,
-        )
+        waited, scan_cost = self.sweeps - self._searched_at, self._scan_cost
         if self.stalled:
             return "scan"
         # Nearby searches go on while they cost less than a scan in all, and find enough.
@@ -90,14 +95,20 @@ class Pacing:
         nearby = self._nearby_in_a_row + 1 < allowed and fruitful and self._searches_nearby
         if error <= 0.8 * self._tol:
             return "nearby" if nearby else "scan"
-        if nearby or self._added > _MANY_ADDED * self._n_points:
+        if nearby or self._sampled or self._added > _MANY_ADDED * self._n_points:
             due = waited >= min(self.sweeps / 10, 2 * (_NEARBY_SWEEPS if nearby else scan_cost))
         else:
             # Close to the end, the scan that proves the bound can also find the last pairs.
             worthwhile = self._added > 0 and error > 30 * self._tol and waited >= scan_cost / 2
             due = worthwhile and (error <= self._full_gap / 10 or waited >= self.sweeps / 3)
-            due |= not self.scans
+            due |= self._scan_found_many
         return "sweep" if not due else "nearby" if nearby else "scan"
+
+    def has_levelled(self, objective: float) -> bool:
+        """Record an objective, and tell whether the last third of the sweeps hardly lowered it."""
+        self._objectives.append((self.sweeps, objective))
+        earlier = min(value for sweeps, value in self._objectives if 3 * sweeps <= 2 * self.sweeps)
+        return earlier <= objective * (1 + _LEVELLED)
 
     def searched_nearby(self, added: int) -> None:
         """Record a search among neighbours' neighbours."""
@@ -108,6 +119,7 @@ class Pacing:
         """Record a scan of all pairs."""
         self._searched(added)
         self._full_gap, self._nearby_in_a_row = gap, 0
+        self._scan_found_many = added > _MANY_ADDED * self._n_points
         self.scans += 1
 
     def _searched(self, added: int) -> None:

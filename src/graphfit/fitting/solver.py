@@ -17,8 +17,6 @@ from graphfit.fitting.progress import Progress
 _ROUNDING = 1e-12
 _LONE_ALLOWANCE = 10
 _MOMENTUM_STIFFENING = 2.0
-# With no proof to make, a gap over the pairs seen says more than enough about the objective.
-_UNPROVEN_TOL = 5e-3
 
 
 class Solver:
@@ -28,10 +26,16 @@ class Solver:
         self, problem: Problem, start: Edges | None, tol: float, certify: bool, workers: Workers
     ) -> None:
         self._problem, self._certify, self._workers = problem, certify, workers
-        self._tol = tol if certify else max(tol, _UNPROVEN_TOL)
+        self._tol = tol
         self._descent = Descent(problem, start, workers)
         n_points, space = len(problem.space.cloud.points), problem.space
-        self._pacing = Pacing(n_points, self._tol, space.searches_nearby, warm=start is not None)
+        self._pacing = Pacing(
+            n_points,
+            self._tol,
+            nearby=space.searches_nearby,
+            sampled=not certify,
+            warm=start is not None,
+        )
         self._objective, self._lower_bound = math.inf, 0.0
         self._edges: Edges
 
@@ -95,6 +99,8 @@ class Solver:
             return "optimal"
         if self._workers.out_of_time:
             return "stopped"
+        if not self._certify and pacing.has_levelled(self._objective):
+            return "unproven"
         dual, sample = descent.dual(), None if self._certify else pacing.scans
         found = dual.field.scan(dual.prices, descent.candidates.pairs, sample)
         if found is None:
