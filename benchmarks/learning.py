@@ -5,6 +5,7 @@ python benchmarks/learning.py DATA [--parts errors clusters] [--tables iris] [--
 
 import argparse
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -21,31 +22,40 @@ import graphfit as gf
 _LARGE = 2000
 
 
-def own_errors(task, setting):
-    """The default estimator's error, its own estimate of it, and how well its sureness fits."""
-    errors, estimates, sureness, hits = [], [], [], []
-    # So few labels never weight the columns, so one graph serves every split.
-    is_shared = setting == "2 a class"
-    graph = gf.fit_graph(task.X, scale="auto", merge=0.1) if is_shared else "soft"
-    for labelled in task.splits(setting):
-        if setting == "unseen":
-            model = task.estimator().fit(task.X[labelled], task.y[labelled])
-        else:
-            model = task.estimator(graph=graph).fit(task.X, task.hide(labelled))
-        rows, truth = task.X[~labelled], task.y[~labelled]
+def own_answers(task, setting, labelled):
+    """The default estimator's answers for the other rows, their sureness, and its own error."""
+    if setting == "unseen":
+        model, rows = task.estimator().fit(task.X[labelled], task.y[labelled]), task.X[~labelled]
         if task.is_regression:
-            predicted, deviations = model.predict(rows, return_std=True)
-            hits.append(np.abs(predicted - truth) < 1.96 * deviations)
-        else:
-            chances = model.predict_proba(rows)
-            predicted = model.classes_[chances.argmax(axis=1)]
-            sureness.append(chances.max(axis=1))
-            hits.append(predicted == truth)
-        errors.append(task.error(predicted, labelled))
-        estimates.append(model.estimated_error_ ** (2 if task.is_regression else 1))
-    hits = np.concatenate(hits)
-    fit = hits.mean() if task.is_regression else calibration_error(np.concatenate(sureness), hits)
-    return {"graphfit": np.mean(errors), "own estimate": np.mean(estimates), "calibration": fit}
+            return *model.predict(rows, return_std=True), model.estimated_error_**2
+        chances = model.predict_proba(rows)
+        return model.classes_[chances.argmax(axis=1)], chances.max(axis=1), model.estimated_error_
+    # So few labels never weight the columns, so one graph serves every split.
+    graph = shared_graph(task) if setting == "2 a class" else "soft"
+    model = task.estimator(graph=graph).fit(task.X, task.hide(labelled))
+    sureness = model.transduction_std_ if task.is_regression else model.label_distributions_.max(1)
+    estimate = model.estimated_error_ ** (2 if task.is_regression else 1)
+    return model.transduction_[~labelled], sureness[~labelled], estimate
+
+
+@cache
+def shared_graph(task):
+    return gf.fit_graph(task.X, scale="auto", merge=0.1)
+
+
+def own_errors(task, setting):
+    """The mean error, the estimator's own estimate of it, and how well its sureness fits."""
+    splits = task.splits(setting)
+    answers, sureness, estimates = zip(
+        *(own_answers(task, setting, s) for s in splits), strict=True
+    )
+    error = np.mean([task.error(*pair) for pair in zip(answers, splits, strict=True)])
+    misses = np.concatenate(answers) - np.concatenate([task.y[~split] for split in splits])
+    if task.is_regression:
+        fit = np.mean(np.abs(misses) < 1.96 * np.concatenate(sureness))
+    else:
+        fit = calibration_error(np.concatenate(sureness), misses == 0)
+    return {"graphfit": error, "own estimate": np.mean(estimates), "calibration": fit}
 
 
 def calibration_error(confidences, hits):
@@ -135,7 +145,7 @@ def queries(tasks, _):
     """From two labels a class, label five batches as suggested or at random."""
     rows = []
     for task in (task for task in tasks if not task.is_regression and len(task.y) < _LARGE):
-        graph, found = gf.fit_graph(task.X, scale="auto", merge=0.1), defaultdict(list)
+        graph, found = shared_graph(task), defaultdict(list)
         generator = np.random.default_rng(0)
         for start in task.splits("2 a class")[:6]:
             for way in ("suggested", "random"):

@@ -23,7 +23,7 @@ SETTINGS = ("90%", "10%", "2 a class", "unseen")
 _LARGE = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """A table with its classes numbered from 0, or its target scaled to unit variance."""
 

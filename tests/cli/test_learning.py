@@ -139,3 +139,14 @@ def test_demo_recovers_hidden_labels():
     assert summary["status"] == "optimal"
     assert summary["accuracy"]["graphfit"] > 0.85
     assert 0.5 < summary["accuracy"]["LabelSpreading"] < 1
+
+
+def test_the_flags_of_fit_choose_the_graph(flowers):
+    write_with_gaps(flowers, "species")
+    flags = ["--model", "nondegree", "--lift", "sphere", "--tol", 0.01, "--checkpoint", "c.npz"]
+    summary = run(
+        "label", "in.csv", "--target", "species", "--feature-weights", "covariance", *flags
+    )
+    assert summary["model"] == "nondegree"
+    assert min(summary["feature_weights"], key=summary["feature_weights"].get) == "b"
+    assert run("cluster", "in.csv", "--model", "knn", "-k", 5)["model"] == "knn"

@@ -27,7 +27,9 @@ def test_scikit_learn_checks(estimator):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"graph": "hard"},
+        {"graph": "hard", "graph_params": {"tol": 1e-3}},
+        {"graph": "nondegree", "lift": "plane"},
+        {"graph": "nondegree", "lift": "gaussian", "sigma": 1.0},
         {"graph": "knn", "n_neighbors": 5, "sigma": 1.0},
         {"graph": "epsilon", "radius": 0.6},
         {"metric": "cosine", "scale": "none"},

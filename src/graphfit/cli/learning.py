@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from graphfit.cli.fit import FitOptions
+from graphfit.cli.fit import FitOptions, _connect
 from graphfit.cli.output import JsonOption, graph_summary, print_summary, progress_display
 from graphfit.cli.plot_option import PlotOption, check_plot, save_plot
 from graphfit.cli.table_options import (
@@ -208,15 +208,18 @@ def _check_output(options: FileOptions, output: Path | None, *inputs: Path) -> N
 @contextmanager
 def _graph_settings(options: FitOptions) -> Iterator[dict[str, Any]]:
     """An estimator's arguments for the graph that the flags ask for, with a line of progress."""
+    from graphfit.core.graph import load_graph
+    from graphfit.learn import GraphClustering
+
     names = {field.name for field in fields(FitOptions)} - {f.name for f in fields(TableOptions)}
     renamed = {"model": "graph", "neighbors": "n_neighbors", "jobs": "n_jobs"}
     given = {renamed.get(n, n): v for n in names if (v := getattr(options, n)) is not None}
-    further: dict[str, Any] = {
-        n: given.pop(n) for n in ("tol", "time_limit", "weights") if n in given
-    }
-    with progress_display() as show:
+    further = {name: given.pop(name) for name in given.keys() - GraphClustering().get_params()}
+    if options.start is not None:
+        further["start"] = load_graph(options.start)
+    with _connect(further.pop("scheduler", None)) as client, progress_display() as show:
         if options.model not in ("knn", "epsilon"):
-            further["progress"] = show
+            further |= {"client": client, "progress": show}
         yield given | {"graph_params": further}
 
 

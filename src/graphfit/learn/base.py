@@ -23,7 +23,7 @@ from graphfit.prepare.scaling import fit_scaling
 
 _Class = TypeVar("_Class", bound=type)
 
-GRAPH_NAMES = ("soft", "hard", "knn", "epsilon", "precomputed")
+GRAPH_NAMES = ("soft", "hard", "nondegree", "knn", "epsilon", "precomputed")
 
 GRAPH_PARAMETERS = """graph : str or Graph, default="soft"
         A model of `fit_graph`, "knn", "epsilon", a Graph already fitted to the rows of X, or
@@ -32,10 +32,12 @@ GRAPH_PARAMETERS = """graph : str or Graph, default="soft"
         "auto" standardises columns unless they share a unit. A supplied Graph keeps its own.
     alpha : float, default=0.1
         The softness of the soft graph.
+    lift : {"plane", "sphere", "centered-sphere", "gaussian"}, optional
+        The transform of `fit_graph`, which the "nondegree" graph is meant to have.
     radius : float, optional
-        The longest edge of the "epsilon" graph.
+        Of the lift, or the longest edge of the "epsilon" graph.
     sigma : float, optional
-        The width of Gaussian weights on the "knn" and "epsilon" graphs.
+        The width of the Gaussian lift, or of Gaussian weights on the "knn" and "epsilon" graphs.
     n_neighbors : int, default=10
         For the "knn" graph.
     metric : {"euclidean", "cosine"}, default="euclidean"
@@ -85,6 +87,7 @@ class GraphEstimator(BaseEstimator):
         graph: str | Graph,
         scale: str,
         alpha: float,
+        lift: str | None,
         radius: float | None,
         sigma: float | None,
         n_neighbors: int,
@@ -97,6 +100,7 @@ class GraphEstimator(BaseEstimator):
         self.graph: Any = graph
         self.scale: Any = scale
         self.alpha = alpha
+        self.lift: Any = lift
         self.radius = radius
         self.sigma = sigma
         self.n_neighbors = n_neighbors
@@ -207,7 +211,10 @@ class GraphEstimator(BaseEstimator):
         shared: dict[str, Any] = {"metric": metric, "merge": self.merge, "n_jobs": self.n_jobs}
         shared |= self.graph_params or {}
         if self.graph not in ("knn", "epsilon"):
+            shared |= {"lift": self.lift, "radius": self.radius, "sigma": self.sigma}
             return fit_graph(rows, self.graph, alpha=self.alpha, **shared)
+        if self.lift is not None:
+            raise ValueError(f"lift does not apply to graph={self.graph!r}. Leave it out.")
         if self.sigma is not None:
             shared |= {"weights": "gaussian", "sigma": self.sigma}
         if self.graph == "knn":

@@ -1,5 +1,6 @@
 """What the classifier and the regressor share."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,19 +76,23 @@ class SupervisedEstimator(GraphEstimator):
         most = max_rows(rule) if isinstance(rule, str) else None
         split = split_labelled(points[rows], None if is_dimension else most)
 
-        def shaped_by(seen: Booleans) -> tuple[Fitted, Floats | None]:
+        def shaped_by(seen: Booleans, builder: GraphEstimator) -> tuple[Fitted, Floats | None]:
             learned, extra = weights, None
             if isinstance(rule, str):
                 learned = learn_weights(rule, points, rows[seen], targets[seen], self.n_jobs)
             if is_dimension:
                 extra = label_columns(points, rows[seen], targets[seen])
-            return self._fit_graph(data, learned, extra), learned
+            return builder._fit_graph(data, learned, extra), learned
 
-        fitted, learned = shaped_by(split.for_answers)
+        fitted, learned = shaped_by(split.for_answers, self)
         if learned is None and not is_dimension:
             return Graphs(fitted, fitted, every_row, None)
-        is_shared = np.array_equal(*split)
-        tested = fitted if is_shared else shaped_by(split.for_testing)[0]
+        tested = fitted
+        if not np.array_equal(*split):
+            builder = copy(self)  # a checkpoint belongs to the final graph alone
+            builder.graph_params = dict(self.graph_params or {})
+            builder.graph_params.pop("checkpoint", None)
+            tested = shaped_by(split.for_testing, builder)[0]
         return Graphs(fitted, tested, ~split.for_testing, learned)
 
     def _keep_graphs(self, graphs: Graphs) -> None:
