@@ -1,3 +1,14 @@
+from .analysis.dimension import Dimension as Dimension
+from .analysis.dimension import intrinsic_dimension as intrinsic_dimension
+from .analysis.planarity import planarize as planarize
+from .analysis.reconstruction import outlier_scores as outlier_scores
+from .analysis.reconstruction import residuals as residuals
+from .analysis.rigidity import rigidity_matrix as rigidity_matrix
+from .analysis.sparsity import sparsest as sparsest
+from .analysis.truss import TrussCheck as TrussCheck
+from .analysis.truss import check_truss as check_truss
+from .analysis.uniqueness import Uniqueness as Uniqueness
+from .analysis.uniqueness import is_unique as is_unique
 from .core.certificate import Certificate as Certificate
 from .core.graph import Graph as Graph
 from .core.graph import load_graph as load_graph

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from graphfit.cli import demo, fit, learning, networks, plot
+from graphfit.cli import demo, dimension, fit, learning, networks, plot
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (demo, fit, learning, networks, plot):
+for module in (demo, fit, learning, dimension, networks, plot):
     app.add_typer(module.commands)
 
 

@@ -1,0 +1,1 @@
+"""What a fitted graph says about its points: dimension, rigidity and uniqueness."""
