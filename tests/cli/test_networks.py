@@ -84,3 +84,26 @@ def test_the_input_is_never_overwritten(command):
     with pytest.raises(ValueError, match="it is an input"):
         run(f"{command} friends.csv -o ./friends.csv")
     assert Path("friends.csv").read_bytes() == before
+
+
+def test_parts_are_drawn_at_their_coordinates(monkeypatch):
+    drawn = []
+    monkeypatch.setattr("graphfit.plotting.files.plot_graph", lambda *a, **k: drawn.append((a, k)))
+    np.savetxt("mesh.xyz", grid_points(4, 12))
+    summary = run("partition mesh.graph.gz -k 3 --coordinates mesh.xyz --plot parts.png --json")
+    [((_, labels), options)] = drawn
+    assert labels.tolist() == np.loadtxt("mesh.graph.part.3").tolist()
+    assert np.array_equal(options["positions"], grid_points(4, 12))
+    assert Path(summary["plot"]).read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_page_of_communities_names_the_vertices():
+    run("communities friends.csv --plot friends.html")
+    assert "Lee, Jo" in Path("friends.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", ["partition --parts 2", "communities"])
+def test_a_bad_picture_is_refused_before_the_work(command):
+    with pytest.raises(ValueError, match="Cannot draw"):
+        run(f"{command} friends.csv -o groups.csv --plot groups.bmp")
+    assert not Path("groups.csv").exists()

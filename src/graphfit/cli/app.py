@@ -8,8 +8,16 @@ import typer
 
 from graphfit.cli import demo, dimension, fit, learning, networks, plot
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 for module in (demo, fit, learning, dimension, networks, plot):
+    for command in module.commands.registered_commands:
+        # Without it, the list of commands cuts each description short.
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
     app.add_typer(module.commands)
 
 

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from graphfit.cli.output import JsonOption, print_summary
+from graphfit.cli.plot_option import PlotOption, check_plot, save_plot
 
 if TYPE_CHECKING:
+    from graphfit.core.arrays import Integers
     from graphfit.core.graph import Graph
 
 commands = typer.Typer()
@@ -72,6 +74,7 @@ def partition(
     header: Header = None,
     weight: Weight = None,
     unweighted: Unweighted = False,
+    plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Split a graph into balanced parts with a small cut."""
@@ -79,6 +82,7 @@ def partition(
     from graphfit.io import vertex_tables
     from graphfit.io.graph_files import write_text
 
+    check_plot(plot)
     graph = _read(file, header, weight, unweighted)
     suffix = "" if vertex_tables.is_numbered(graph) else ".csv"
     output = output or file.with_name(f"{_unzipped(file).name}.part.{parts}{suffix}")
@@ -114,6 +118,8 @@ def partition(
         write_text((f"{label}\n" for label in result.labels.tolist()), output)
         if suffix:
             summary["notes"].append("the part file has no vertex names; a .csv output has them")
+    title = f"{file.name}: {parts} parts, cut {result.cut:.7g}"
+    summary |= _draw(plot, graph, "part", result.labels, title, points)
     print_summary(summary, as_json)
 
 
@@ -139,12 +145,14 @@ def communities(
     header: Header = None,
     weight: Weight = None,
     unweighted: Unweighted = False,
+    plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the dense groups of a network, without being told how many."""
     from graphfit import partitioning
     from graphfit.io import vertex_tables
 
+    check_plot(plot)
     graph = _read(file, header, weight, unweighted)
     output = output or _unzipped(file).with_suffix(".communities.csv")
     vertex_tables.check_vertex_output(output, file)
@@ -162,7 +170,28 @@ def communities(
             f"no group of similar vertices has density {density:g}; lower --density, or split the "
             "graph with graphfit partition"
         )
+    summary |= _draw(plot, graph, "community", result.labels, file.name)
     print_summary(summary, as_json)
+
+
+def _draw(
+    plot: Path | None, graph: Graph, name: str, labels: Integers, title: str, points: Any = None
+) -> dict[str, str]:
+    if plot is None:
+        return {}
+    import pandas as pd
+
+    from graphfit.io.vertex_tables import vertex_keys
+
+    save_plot(
+        plot,
+        graph,
+        pd.Series(labels, name=name),
+        positions="auto" if points is None else points,
+        rows={"vertex": vertex_keys(graph)},
+        title=title,
+    )
+    return {"plot": str(plot)}
 
 
 def _read(file: Path, header: bool | None, weight: str | None, unweighted: bool) -> Graph:
