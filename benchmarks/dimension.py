@@ -8,6 +8,7 @@ import argparse
 import time
 
 import numpy as np
+from measuring import print_table
 from sklearn.datasets import make_swiss_roll
 
 import graphfit as gf
@@ -23,12 +24,6 @@ def estimators():
         lambda X: skdim.id.TwoNN().fit(X).dimension_,
         lambda X: skdim.id.MLE().fit(X).dimension_,
     )
-
-
-def print_table(headings, rows):
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print(flush=True)
 
 
 def rotated(points, n_columns, rng):

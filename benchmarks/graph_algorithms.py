@@ -5,13 +5,13 @@ python benchmarks/graph_algorithms.py DATA [--only fiedler grids fill communitie
 
 import argparse
 import math
-import resource
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pymetis
-from partitioning import load_graph, print_table, pymetis_graph, timed
+from measuring import peak_gigabytes, print_table
+from partitioning import cpu_timed, load_graph, pymetis_graph
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
@@ -29,8 +29,8 @@ def fiedler(folder):
     rows = []
     for name in ("4elt", "delaunay_n15"):
         graph = load_graph(folder, name)
-        (value, _), ours = timed(gf.fiedler, graph)
-        expected, theirs = timed(nx.algebraic_connectivity, nx.Graph(graph.adjacency), seed=0)
+        (value, _), ours = cpu_timed(gf.fiedler, graph)
+        expected, theirs = cpu_timed(nx.algebraic_connectivity, nx.Graph(graph.adjacency), seed=0)
         times = (f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.0f}")
         rows.append([name, *times, f"{abs(value / expected - 1):.0e}"])
     print_table(["Graph", "graphfit, s", "NetworkX, s", "Speed-up", "Relative difference"], rows)
@@ -39,10 +39,10 @@ def fiedler(folder):
 def grids(folder):
     rows, times = [], []
     for side in (316, 1000):
-        (value, _), seconds = timed(gf.fiedler, grid(side))
+        (value, _), seconds = cpu_timed(gf.fiedler, grid(side))
         times.append(seconds)
         error = abs(value / (2 * math.sin(math.pi / (2 * side))) ** 2 - 1)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # kilobytes on Linux
+        peak = peak_gigabytes()
         ratio = seconds / times[0]
         rows.append(
             [f"{side**2:,}", f"{seconds:.2f}", f"{ratio:.1f}", f"{peak:.2f}", f"{error:.0e}"]

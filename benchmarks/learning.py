@@ -12,7 +12,8 @@ from statistics import geometric_mean
 import numpy as np
 from joblib import Memory
 from learning_peers import peer_errors
-from learning_tasks import SETTINGS, TABLES, load_task, print_table
+from learning_tasks import SETTINGS, TABLES, load_task
+from measuring import print_table
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score

@@ -4,15 +4,12 @@ python benchmarks/learning_speed.py DATA [--cases letter blobs weights]
 """
 
 import argparse
-import resource
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from learning_tasks import Task, load_task, print_table
+from learning_tasks import Task, load_task
+from measuring import in_fresh_process, peak_gigabytes, print_table, timed
 from sklearn.datasets import make_blobs
 from tables import SMALL
 
@@ -30,12 +27,6 @@ CASES = {
 }
 
 
-def seconds_of(function, *arguments, **options):
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
-
-
 def hidden(task, share):
     return task.hide(np.random.default_rng(0).random(len(task.y)) < share)
 
@@ -49,9 +40,9 @@ def run(data, name, share):
     estimator = gf.GraphClustering() if share is None else task.estimator()
     y = hidden(task, share or 1)
     estimator.fit(task.X[:2000], task.y[:2000])  # loads the kernels
-    graph = seconds_of(gf.fit_graph, task.X, scale="auto", merge=0.1)
-    whole = seconds_of(estimator.fit, task.X, y)
-    return graph, whole, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    graph = timed(gf.fit_graph, task.X, scale="auto", merge=0.1, repeats=2)[1]
+    whole = timed(estimator.fit, task.X, y, repeats=2)[1]
+    return graph, whole, peak_gigabytes()
 
 
 def cost_of_weights(data):
@@ -60,9 +51,7 @@ def cost_of_weights(data):
         noisy = np.column_stack([task.X, np.random.default_rng(0).standard_normal(task.X.shape)])
         for found, rows in zip(ratios.values(), (task.X, noisy), strict=True):
             fits = (task.estimator(feature_weights=rule).fit for rule in ("auto", None))
-            auto, plain = (
-                min(seconds_of(f, rows, hidden(task, 0.5)) for _ in range(2)) for f in fits
-            )
+            auto, plain = (timed(f, rows, hidden(task, 0.5), repeats=3)[1] for f in fits)
             found.append(auto / plain)
     rows = [[name, geometric_mean(found), max(found)] for name, found in ratios.items()]
     print_table(['Time with "auto" weights over None', "geometric mean", "largest"], rows, 1)
@@ -77,8 +66,7 @@ def main():
     arguments = parser.parse_args()
     rows = []
     for name, work, share in (row for c in arguments.cases for row in CASES.get(c, ())):
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # for its own peak of memory
-            graph, whole, peak = fresh.submit(run, arguments.data, name, share).result()
+        graph, whole, peak = in_fresh_process(run, arguments.data, name, share)
         rows.append([name, work, graph, whole, whole / graph, peak])
     print_table(["Table", "Work", "Graph, s", "Whole fit, s", "Ratio", "Peak, GB"], rows, 2)
     if "weights" in arguments.cases:

@@ -83,12 +83,3 @@ def load_task(folder: Path, name: str) -> Task:
     else:
         y = np.unique(target, return_inverse=True)[1]
     return Task(name, features, y)
-
-
-def print_table(headings: list[str], rows: list[list], digits: int = 4) -> None:
-    """Print a Markdown table."""
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(
-            "|", " | ".join(f"{c:.{digits}f}" if isinstance(c, float) else str(c) for c in row), "|"
-        )
-    print(flush=True)

@@ -11,6 +11,7 @@ from statistics import geometric_mean
 
 import numpy as np
 import pymetis
+from measuring import print_table
 
 import graphfit as gf
 
@@ -25,17 +26,10 @@ def load_graph(folder, name):
     return gf.read_graph(path if path.exists() else path.with_suffix(".graph.gz"))
 
 
-def timed(function, *arguments, **options):
+def cpu_timed(function, *arguments, **options):
     """The result of a call, and its CPU time."""
     start = time.process_time()
     return function(*arguments, **options), time.process_time() - start
-
-
-def print_table(headings, rows):
-    """Print a Markdown table."""
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print(flush=True)
 
 
 def pymetis_graph(graph):
@@ -48,7 +42,7 @@ def run_pymetis(graph, n_parts):
     """The cut at 3% imbalance, and the least time of three runs."""
     edges, options = pymetis_graph(graph), pymetis.Options(ufactor=30)
     runs = [
-        timed(pymetis.part_graph, n_parts, edges, recursive=False, options=options)
+        cpu_timed(pymetis.part_graph, n_parts, edges, recursive=False, options=options)
         for _ in range(3)
     ]
     return gf.cut_weight(graph, runs[0][0].vertex_part), min(seconds for _, seconds in runs)
@@ -69,7 +63,7 @@ def measure(arguments):
                 if method in GEOMETRIC and not xyz.exists():
                     continue
                 for refine in (False,) if method in ("auto", "kahip") else (False, True):
-                    result, seconds = timed(
+                    result, seconds = cpu_timed(
                         gf.partition, graph, n_parts, method, refine=refine, **options
                     )
                     results[method, refine][name, n_parts] = (result.cut, seconds)

@@ -9,22 +9,22 @@ from scipy.spatial.distance import cdist
 EIGHT_POINTS = np.array([[0, 3], [3, 0], [0, -3], [-3, 0], [0, 1], [1, 0], [0, -1], [-1, 0]], float)
 
 
-def _columns(n, first_ends, second_ends):
+def _columns(n, i, j, first_ends, second_ends):
     """One column a pair: what a unit of weight adds to the rows of its two ends."""
-    i, j = np.triu_indices(n, 1)
-    matrix = np.zeros((n, first_ends.shape[1], len(i)))
-    matrix[i, :, np.arange(len(i))] = first_ends
-    matrix[j, :, np.arange(len(i))] = second_ends
-    return matrix.reshape(-1, len(i))
+    m, width = first_ends.shape
+    rows = np.column_stack([i, j])[:, :, None] * width + np.arange(width)
+    entries = np.hstack([first_ends, second_ends]).ravel()
+    return sparse.csc_array((entries, rows.ravel(), 2 * width * np.arange(m + 1)), (n * width, m))
 
 
-def clarabel_optimum(X, alpha):
+def clarabel_optimum(X, alpha, pairs=None):
     """The least |L X|² as a second-order cone program in (weights, shortfalls, |L X|)."""
     n = len(X)
-    i, j = np.triu_indices(n, 1)
+    i, j = pairs or np.triu_indices(n, 1)
     m, unit = len(i), np.abs(X[i] - X[j]).max() / 10
     steps = (X[i] - X[j]) / unit
-    residuals, degrees = _columns(n, steps, -steps), _columns(n, np.ones((m, 1)), np.ones((m, 1)))
+    residuals, degrees = _columns(n, i, j, steps, -steps), _columns(n, i, j, *np.ones((2, m, 1)))
+    residuals.eliminate_zeros()
     rows = [
         [-sparse.eye(m), None, None],
         [-degrees, -sparse.eye(n), None],
@@ -51,7 +51,7 @@ def clarabel_optimum(X, alpha):
 def nnls_optimum(features):
     """The least |F - W F|²."""
     i, j = np.triu_indices(len(features), 1)
-    columns = _columns(len(features), features[j], features[i])
+    columns = _columns(len(features), i, j, features[j], features[i]).toarray()
     return nnls(columns, features.ravel(), maxiter=100_000)[1] ** 2
 
 

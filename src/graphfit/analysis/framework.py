@@ -83,7 +83,8 @@ def with_edges(graph: Graph, edges: Edges) -> Graph:
     assert graph.points is not None
     assert graph.certificate is not None
     points, rows = graph.points[graph.distinct], graph.distinct
-    source, target, weight = (array[edges.weight > 0] for array in edges)
+    used = edges.weight > 0
+    source, target, weight = edges.source[used], edges.target[used], edges.weight[used]
     degrees = Framework(points, edges).degrees
     budget = math.sqrt(graph.parameters["alpha"] * len(rows))
     factor = common_factor(degrees, budget) if budget else 1 / degrees.min()

@@ -1,0 +1,147 @@
+"""How the fit's time and memory grow with the number of rows.
+
+python benchmarks/scale.py DATA [--only growth peers warm cluster] [--plot FILE] [--most-rows N]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from measuring import in_fresh_process, peak_gigabytes, print_table, timed
+from sklearn.neighbors import kneighbors_graph
+from tables import reference_points
+
+import graphfit as gf
+
+SERIES = {
+    "Gaussian x 8": ("gaussian", True, (10_000, 30_000, 100_000, 300_000, 1_000_000)),
+    "Gaussian x 8, no proof": ("gaussian", False, (10_000, 30_000, 100_000, 300_000, 1_000_000)),
+    "uniform x 2": ("planar", True, (10_000, 30_000, 100_000)),
+}
+
+
+def make_points(kind, n_rows, data=None):
+    generator = np.random.default_rng(0)
+    if kind == "gaussian":
+        return generator.standard_normal((n_rows, 8))
+    if kind == "planar":
+        return generator.random((n_rows, 2))
+    if kind == "embeddings":
+        # A curved 20-dimensional sheet, with noise of a tenth of its spread, at unit length.
+        mixing = generator.standard_normal((20, 384)) / np.sqrt(20)
+        points = np.tanh(generator.standard_normal((n_rows, 20)) @ mixing)
+        points += 0.1 * points.std() * generator.standard_normal(points.shape)
+        return points / np.linalg.norm(points, axis=1, keepdims=True)
+    return reference_points(data, kind)
+
+
+def _fit(kind, n_rows, data, certify=True):
+    """The fit's seconds, peak memory, last progress and certificate."""
+    X, history = make_points(kind, n_rows, data), []
+    gf.fit_graph(X[:1000], certify=certify)  # loads the kernels
+    repeats = 5 if len(X) <= 10_000 else 2 if len(X) <= 100_000 else 1
+    options = {"certify": certify, "progress": history.append}
+    # The certificate alone is kept, or one graph would count in the next one's memory.
+    proof, seconds = timed(lambda: gf.fit_graph(X, **options).certificate, repeats=repeats)
+    return seconds, peak_gigabytes(), history[-1], proof
+
+
+def growth(arguments):
+    rows, curves = [], {}
+    for name, (kind, certify, sizes) in SERIES.items():
+        for n_rows in (size for size in sizes if size <= arguments.most_rows):
+            seconds, peak, last, proof = in_fresh_process(_fit, kind, n_rows, None, certify)
+            curves.setdefault(name, []).append((n_rows, seconds, peak))
+            counts = last.sweeps, last.scans, proof.status, f"{proof.objective:.5g}"
+            rows.append([name, f"{n_rows:,}", seconds, peak, *counts])
+    headings = ["Points", "Rows", "Seconds", "Peak, GB", "Sweeps", "Scans", "Status", "Objective"]
+    print_table(headings, rows, 2)
+    if arguments.plot:
+        _draw(curves, arguments.plot)
+
+
+def _draw(curves, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    for column, (ax, label) in enumerate(
+        zip(figure.subplots(1, 2), ("Seconds", "Peak memory, GB"), strict=True), start=1
+    ):
+        for name, curve in curves.items():
+            ax.loglog(*np.transpose(curve)[[0, column]], "o-", label=name)
+        ax.set(xlabel="Rows", ylabel=label)
+        ax.grid(alpha=0.3, which="both")
+    ax.legend()
+    figure.savefig(path, dpi=90)
+
+
+def peers(arguments):
+    rows = []
+    for kind, n_rows in (("gaussian", 100_000), ("embeddings", 50_000), ("shuttle", None)):
+        own, peak, _, proof = in_fresh_process(_fit, kind, n_rows, arguments.data)
+        X = make_points(kind, n_rows, arguments.data)
+        peer = timed(kneighbors_graph, X, 10, n_jobs=-1, repeats=2)[1]
+        rows.append([kind, f"{len(X):,} x {X.shape[1]}", own, peer, own / peer, peak, proof.status])
+    print_table(
+        ["Points", "Size", "graphfit, s", "10-NN, s", "Ratio", "Peak, GB", "Status"], rows, 2
+    )
+
+
+def warm(arguments):
+    X, rows = make_points("gaussian", 50_000), []
+    starts = {
+        "`alpha` from 0.12 to 0.1": gf.fit_graph(X, alpha=0.12),
+        "1% more rows": gf.fit_graph(X[:49_500]),
+    }
+    cold = timed(gf.fit_graph, X, repeats=2)[1]
+    for change, start in starts.items():
+        rows.append([change, cold, timed(gf.fit_graph, X, start=start, repeats=2)[1]])
+    print_table(["Change", "Cold, s", "Warm, s"], rows, 2)
+
+
+def cluster(arguments):
+    """The seconds inside the scanner, which a cluster shares out, and the seconds outside it."""
+    from distributed import Client, LocalCluster
+
+    from graphfit.core.pairs.scan import PairScanner
+
+    lowest, spent = PairScanner.lowest, []
+
+    def timed_lowest(*given, **options):
+        found, seconds = timed(lowest, *given, **options)
+        spent.append(seconds)
+        return found
+
+    def costs(X, client):
+        spent.clear()
+        whole = timed(gf.fit_graph, X, client=client)[1]
+        return len(spent), sum(spent), whole - sum(spent)
+
+    PairScanner.lowest, rows = timed_lowest, []
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as workers,
+        Client(workers) as client,
+    ):
+        costs(make_points("gaussian", 10_000), client)  # loads the kernels
+        for n_rows in (n for n in (30_000, 100_000, 300_000) if n <= arguments.most_rows):
+            X = make_points("gaussian", n_rows)
+            passes, inside, outside = costs(X, None)
+            rows.append([f"{n_rows:,}", passes, outside, inside, costs(X, client)[1]])
+    headings = ["Rows", "Passes over all pairs", "The rest, s", "Passes, s", "Passes on Dask, s"]
+    print_table(headings, rows, 1)
+
+
+def main():
+    parts = {part.__name__: part for part in (growth, peers, warm, cluster)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--plot", type=Path, help="draw time and memory against rows")
+    parser.add_argument("--most-rows", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        parts[name](arguments)
+
+
+if __name__ == "__main__":
+    main()
