@@ -83,6 +83,13 @@ def test_measurements_that_resemble_identifiers_stay(name, values):
     assert_array_equal(features(beside_measurements(name, values))[:, 1], np.array(values, float))
 
 
+def test_a_leading_running_number_may_have_gaps():
+    numbers = np.delete(np.arange(1, 35), [3, 10, 11, 20])
+    frame = pd.DataFrame({"bottle": numbers, "a": SHUFFLED / 3, "b": SHUFFLED / 7})
+    assert fit_preparation(frame).feature_names == ("a", "b")
+    assert len(fit_preparation(frame.assign(bottle=numbers * 3)).feature_names) == 3
+
+
 def test_postcodes_are_categories():
     frame = beside_measurements("zip code", [10115, 80331, 50667] * 10)
     assert fit_preparation(frame).describe()["zip code"] == "3 categories"

@@ -21,6 +21,7 @@ _MEASURE_WORD = re.compile(
 )
 _LEAST_RUN = 5
 _LONG_RUN = 20
+_LEAST_STEPS_OF_ONE = 0.7  # rows get deleted
 _YEARS = range(1700, 2100)
 
 
@@ -36,11 +37,12 @@ def is_named_as_id(name: str) -> bool:
     )
 
 
-def counts_rows(values: Floats) -> bool:
-    """Whether each value is one more than the last, and they are not years."""
+def counts_rows(values: Floats, least_share: float = 1) -> bool:
+    """Whether the values rise, by one in at least this share of the steps, and are not years."""
     if len(values) < _LEAST_RUN or values[0] in _YEARS:
         return False
-    return bool((np.diff(values) == 1).all())
+    steps = np.diff(values)
+    return bool((steps > 0).all() and (steps == 1).mean() >= least_share)
 
 
 def is_running_number(name: str, values: Floats, *, leads: bool, n_others: int) -> bool:
@@ -57,4 +59,7 @@ def is_running_number(name: str, values: Floats, *, leads: bool, n_others: int) 
     if any(map(_COUNTER_WORD.fullmatch, words)):
         distinct = len(np.unique(values)) == len(values)
         return distinct and (float(np.ptp(values)) < 2 * len(values) or (leads and len(words) == 1))
-    return counts_rows(values) and (leads or (n_others > 1 and len(values) >= _LONG_RUN))
+    is_long = len(values) >= _LONG_RUN
+    if leads:
+        return counts_rows(values, _LEAST_STEPS_OF_ONE if is_long else 1)
+    return counts_rows(values) and n_others > 1 and is_long
