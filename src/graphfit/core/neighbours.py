@@ -1,4 +1,4 @@
-"""Points laid out for the kernels, with their exact nearest neighbours."""
+"""Points laid out for the kernels, with their nearest neighbours."""
 
 import math
 from dataclasses import dataclass
@@ -8,11 +8,13 @@ import numpy as np
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.jit import bare_kernel
 from graphfit.core.pairs.layout import difference_product, padded, spatial_order
+from graphfit.core.pairs.sampling import Sample
 from graphfit.core.pairs.scan import PairScanner
 from graphfit.core.workers import Workers
 
 # The search ranks by float32 distances that are this close, so only near ties can swap.
 _RANKING_ERROR = 2.0**-12
+_APPROXIMATE = Sample(10_000)
 _LEAST_SPREAD = 1e-140
 
 
@@ -31,7 +33,7 @@ class Cloud:
     squared_distances: Floats  # (n_points, count)
 
 
-def build_cloud(points: Floats, count: int, workers: Workers) -> Cloud:
+def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = True) -> Cloud:
     """Lay out distinct points, and find `count` neighbours of each, or all if there are fewer."""
     lowest, highest = points.min(axis=0), points.max(axis=0)
     varying = np.flatnonzero(highest > lowest)
@@ -53,7 +55,12 @@ def build_cloud(points: Floats, count: int, workers: Workers) -> Cloud:
     scanner = PairScanner(laid, len(varying), workers)
     cutoffs = np.full(n_points, np.inf)
     (neighbours, distances), _ = scanner.lowest(
-        laid, np.zeros(n_points), count, cutoffs, _RANKING_ERROR
+        laid,
+        np.zeros(n_points),
+        count,
+        cutoffs,
+        _RANKING_ERROR,
+        sample=None if exact else _APPROXIMATE,
     )
     workers.split(_measure, n_points, count * laid.size, laid, neighbours, distances)
     return Cloud(

@@ -68,6 +68,8 @@ def prepare_vertices(
     merge: float,
     workers: Workers,
     n_neighbours: int = BANDWIDTH_RANK,
+    *,
+    exact: bool = True,
 ) -> Vertices:
     """Check and scale the rows, tie the copies, and find the neighbours of the rest."""
     check_choice("metric", metric, get_args(Metric))
@@ -75,5 +77,5 @@ def prepare_vertices(
     rows = check_rows(X)
     scaling = fit_scaling(rows, scale, centre=metric == "euclidean")
     points = to_points(rows, scaling, metric)
-    distinct = distinct_points(points, merge, workers, n_neighbours)
+    distinct = distinct_points(points, merge, workers, n_neighbours, exact=exact)
     return Vertices(points, distinct, scaling, metric, merge, column_names(X))

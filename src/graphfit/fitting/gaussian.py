@@ -15,6 +15,7 @@ from graphfit.core.arrays import Floats, Singles
 from graphfit.core.jit import bare_kernel, inlined
 from graphfit.core.neighbours import Cloud
 from graphfit.core.pairs.layout import difference_product
+from graphfit.core.pairs.sampling import Sample
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.gaussian_scan import Kernel, scan_kernel
@@ -96,7 +97,7 @@ class GaussianField:
     ) -> "GaussianField":
         return self  # a residual that is not a short sum of features could not be scanned
 
-    def scan(self, prices: Prices, known: Pairs, sample: int | None) -> Findings | None:
+    def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         space, cutoffs = self.space, -_NEGLIGIBLE * prices.levels
         terms, excluded = self._offsets - prices.pulls / 2, known.excluded(len(cutoffs))
         return scan_kernel(

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Edges
 from graphfit.core.neighbours import Cloud
+from graphfit.core.pairs.sampling import Sample
 from graphfit.core.workers import Workers
 from graphfit.fitting.anchors import Anchors
 from graphfit.fitting.candidates import Candidates, Incidence, Pairs
@@ -26,8 +27,8 @@ class Field(Protocol):
     def untangled(self, candidates: Candidates, products: Floats, prices: Prices) -> "Field":
         """A field near this one, under which fewer candidates have a negative product."""
 
-    def scan(self, prices: Prices, known: Pairs, sample: int | None) -> Findings | None:
-        """Search all pairs but the `known`, or a numbered sample. None if time runs out."""
+    def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
+        """Search all pairs but the `known`, or a sample of them. None if time runs out."""
 
     def nearby(self, prices: Prices, known: Pairs) -> Pairs:
         """Search the neighbours of neighbours."""

@@ -9,6 +9,7 @@ from graphfit.core.jit import bare_kernel
 from graphfit.core.neighbours import Cloud
 from graphfit.core.pairs.layout import difference_product, padded
 from graphfit.core.simd import DOUBLE_LANES, aligned_zeros, load, peek, splat, store
+from graphfit.core.pairs.sampling import Sample
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
@@ -18,8 +19,9 @@ from graphfit.fitting.pricing import LISTED, Findings, Prices, inner
 
 _LEAST_GRAM_COLUMNS = 96
 _SCORE_ERROR = 0.25
-# A scan also takes pairs within this share of violating, since each could cost a later scan.
-_MARGIN = 0.05
+# A scan also takes pairs within a share of violating, since each could cost a later scan. In many
+# dimensions, where the curvature is high, far more pairs are that close.
+_CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
 _SUSPECT = 0.05
 _UNTANGLING_PASSES = 100
 
@@ -76,8 +78,9 @@ class LinearField:
         _untangle(residuals, self.cloud.points, candidates, suspects)
         return replace(self, residuals=residuals)
 
-    def scan(self, prices: Prices, known: Pairs, sample: int | None) -> Findings | None:
-        n_points, halves = len(prices.pulls), (prices.pulls + _MARGIN * np.abs(prices.pulls)) / 2
+    def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
+        margin = np.interp(prices.curvature, _CURVATURES, _MARGINS)
+        n_points, halves = len(prices.pulls), (prices.pulls + margin * np.abs(prices.pulls)) / 2
         cutoffs, excluded = np.zeros(n_points), known.excluded(n_points)
         found, complete = self.cloud.scanner.lowest(
             self.residuals, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample

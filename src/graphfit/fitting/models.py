@@ -73,8 +73,8 @@ def fit_graph(
         Rows closer than this share of the distance to their 10th neighbour count as copies.
         Identical rows always do. A copy is tied to its first occurrence by one edge of weight 1.
     certify : bool
-        If False, search only a sample of all pairs. That is faster on large tables, and proves
-        nothing: the status is "unproven" and the lower bound 0.
+        If False, search only a sample of all pairs, for neighbours too. That is faster on large
+        tables, and proves nothing: the status is "unproven" and the lower bound 0.
     start : Graph, optional
         An earlier graph of the same rows, or of the first of them, to start from.
     checkpoint : path, optional
@@ -117,7 +117,7 @@ def fit_graph(
     saved = None if checkpoint is None else Checkpoint(checkpoint)
 
     with Workers(n_jobs, time_limit, client) as workers:
-        vertices = prepare_vertices(X, metric, scale, merge, workers)
+        vertices = prepare_vertices(X, metric, scale, merge, workers, exact=certify)
         problem, settings = build_problem(vertices.cloud, softness, lift, radius, sigma, workers)
         parameters = ({} if softness is None else {"alpha": softness}) | {"tol": tol} | settings
         rows = problem.space.cloud.rows

@@ -6,9 +6,10 @@ Decisions rest on counts and never on the clock, so a fit is repeatable.
 import math
 from typing import Literal
 
+from graphfit.core.pairs.sampling import Sample
 from graphfit.fitting.sweeps import Style
 
-Step = Literal["sweep", "nearby", "scan"]
+Step = Literal["sweep", "nearby", "sample", "scan"]
 
 _RELAXED = Style(relaxation=1.4, multiplier_step=0.5, momentum=False)
 _ACCELERATED = Style(relaxation=1.0, multiplier_step=1.0, momentum=True)
@@ -26,7 +27,13 @@ _SCAN_SWEEPS = 12
 _POINTS_PER_SWEEP = 300
 _NEARBY_SWEEPS = 14
 _SAMPLE_SWEEPS = 60  # the most for a scan that samples
-_MANY_ADDED = 0.05  # new pairs a point
+_FRUITFUL = 0.3  # new pairs a point, for which a nearby search is worth repeating
+_MANY_ADDED, _FEW_ADDED = 0.05, 0.001
+# On large tables, scans of a sample come before the first of all pairs.
+_LEAST_POINTS_TO_SAMPLE = 40_000
+_MOST_SAMPLES = 2
+_SAMPLE_SHARE, _LARGEST_SAMPLE, _UNPROVEN_SAMPLE = 0.2, 100_000, 4000
+_SETTLED = 30  # times the tolerance
 _LEVELLED = 0.004  # ends a fit that needs no proof; what is left to gain is then about as much
 
 # The limit on effort. Small problems are cheap, so they get more sweeps.
@@ -46,6 +53,8 @@ class Pacing:
         self._scan_cost = _SCAN_SWEEPS + n_points / _POINTS_PER_SWEEP
         if sampled:
             self._scan_cost = min(self._scan_cost, _SAMPLE_SWEEPS)
+        self._samples_first = nearby and not sampled and n_points >= _LEAST_POINTS_TO_SAMPLE
+        self._samples_left = _MOST_SAMPLES * self._samples_first
         self.style = _RELAXED
         self.sweeps = self.scans = 0
         self._visits = self._searched_at = self._nearby_in_a_row = 0
@@ -57,6 +66,17 @@ class Pacing:
     def round_length(self) -> int:
         """How many sweeps to make before the next look."""
         return min(max(2 * (self.sweeps // 24), _SHORTEST_ROUND), _LONGEST_ROUND)
+
+    @property
+    def sample(self) -> Sample:
+        """The pairs for the next scan that does not take them all."""
+        size = min(int(_SAMPLE_SHARE * self._n_points), _LARGEST_SAMPLE)
+        return Sample(_UNPROVEN_SAMPLE if self._sampled else size, self.scans + self._samples_left)
+
+    @property
+    def sample_confirms(self) -> bool:
+        """Whether the last scan found so little that a sample will show any local error left."""
+        return self._samples_first and self._added <= _FEW_ADDED * self._n_points
 
     @property
     def exhausted(self) -> bool:
@@ -91,18 +111,23 @@ class Pacing:
             return "scan"
         # Nearby searches go on while they cost less than a scan in all, and find enough.
         allowed = scan_cost / _NEARBY_SWEEPS
-        fruitful = self._added > self._n_points * min(0.3, 2 / allowed)
+        fruitful = self._added > self._n_points * _FRUITFUL
         nearby = self._nearby_in_a_row + 1 < allowed and fruitful and self._searches_nearby
-        if error <= 0.8 * self._tol:
-            return "nearby" if nearby else "scan"
-        if nearby or self._sampled or self._added > _MANY_ADDED * self._n_points:
+        step: Step = "nearby" if nearby else "sample" if self._samples_left else "scan"
+        # The pairs that a scan finds widen the gap, so a dear one waits for room to spare.
+        if error <= (0.5 if self._samples_first else 0.8) * self._tol:
+            return step
+        if step == "scan" and self._samples_first and not self.scans:
+            # Pairs that this scan clears by its margin then stay clear, so one more scan will do.
+            due = error <= _SETTLED * self._tol or waited >= scan_cost
+        elif step != "scan" or self._sampled or self._added > _MANY_ADDED * self._n_points:
             due = waited >= min(self.sweeps / 10, 2 * (_NEARBY_SWEEPS if nearby else scan_cost))
         else:
             # Close to the end, the scan that proves the bound can also find the last pairs.
-            worthwhile = self._added > 0 and error > 30 * self._tol and waited >= scan_cost / 2
+            worthwhile = self._added > 0 and error > _SETTLED * self._tol and waited >= scan_cost / 2
             due = worthwhile and (error <= self._full_gap / 10 or waited >= self.sweeps / 3)
             due |= self._scan_found_many
-        return "sweep" if not due else "nearby" if nearby else "scan"
+        return step if due else "sweep"
 
     def has_levelled(self, objective: float) -> bool:
         """Record an objective, and tell whether the last third of the sweeps hardly lowered it."""
@@ -114,6 +139,11 @@ class Pacing:
         """Record a search among neighbours' neighbours."""
         self._searched(added)
         self._nearby_in_a_row += 1
+
+    def sampled(self, added: int) -> None:
+        """Record a scan of a sample."""
+        self._searched(added)
+        self._samples_left = (self._samples_left - 1) * (added > _MANY_ADDED * self._n_points)
 
     def scanned(self, added: int, gap: float) -> None:
         """Record a scan of all pairs."""

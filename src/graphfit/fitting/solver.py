@@ -52,6 +52,8 @@ class Solver:
             step = "scan" if last_chance else pacing.next_step(error)
             if step == "nearby":
                 self._search_nearby()
+            elif step == "sample":
+                self._search_sample()
             elif step == "scan":
                 status = self._scan(last_chance)
             if pacing.style.momentum and not style.momentum:
@@ -88,6 +90,16 @@ class Solver:
         self._pacing.searched_nearby(len(new.source))
         descent.admit(descent.measure(new))
 
+    def _search_sample(self) -> None:
+        descent = self._descent
+        descent.refresh()
+        found = descent.field.scan(descent.prices, descent.candidates.pairs, self._pacing.sample)
+        if found is not None:
+            new = descent.measure(found.pairs)
+            slack = Dual.over(new, descent.field, descent.prices, self._workers).survey.slack
+            self._pacing.sampled(int(np.count_nonzero(slack < -self._tol)))
+            descent.admit(new)
+
     def _scan(self, last_chance: bool) -> Status | None:
         """Search all pairs, which gives a true bound. Return a status if the solve is over."""
         problem, descent, pacing, tol = self._problem, self._descent, self._pacing, self._tol
@@ -101,16 +113,19 @@ class Solver:
             return "stopped"
         if not self._certify and pacing.has_levelled(self._objective):
             return "unproven"
-        dual, sample = descent.dual(), None if self._certify else pacing.scans
-        found = dual.field.scan(dual.prices, descent.candidates.pairs, sample)
+        is_proven = self._gap(self._objective, self._lower_bound) <= tol
+        dual, is_full = descent.dual(), self._certify and not (is_proven and pacing.sample_confirms)
+        found = dual.field.scan(
+            dual.prices, descent.candidates.pairs, None if is_full else pacing.sample
+        )
         if found is None:
             return "stopped"
         new = descent.measure(found.pairs)
         outside = Dual.over(new, dual.field, dual.prices, self._workers).survey
         bound = problem.bound(dual, (found, outside)) * (1 - _ROUNDING)
-        if self._certify:
+        if is_full:
             self._lower_bound = max(self._lower_bound, bound)
-        gap = self._gap(self._objective, max(bound, self._lower_bound))
+        gap = self._gap(self._objective, self._lower_bound if self._certify else bound)
         pacing.scanned(int(np.count_nonzero(outside.slack < -tol)), gap)
 
         worst = max(descent.survey.worst, outside.worst, problem.springs.violation())

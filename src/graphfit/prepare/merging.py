@@ -38,7 +38,7 @@ class DistinctPoints:
 
 
 def distinct_points(
-    points: Floats, merge: float, workers: Workers, n_neighbours: int = BANDWIDTH_RANK
+    points: Floats, merge: float, workers: Workers, n_neighbours: int, *, exact: bool
 ) -> DistinctPoints:
     """Tie copies to their first occurrence, and find the neighbours among the rest."""
     representatives = _first_occurrences(points)
@@ -50,7 +50,7 @@ def distinct_points(
                 "A graph needs at least 2 distinct rows."
             )
         remaining = points if len(kept) == len(points) else points[kept]
-        cloud = build_cloud(remaining, max(n_neighbours, BANDWIDTH_RANK), workers)
+        cloud = build_cloud(remaining, max(n_neighbours, BANDWIDTH_RANK), workers, exact=exact)
         rows = kept[cloud.rows]
         twins = _rounding_twins(cloud)
         if merge and not twins.any():

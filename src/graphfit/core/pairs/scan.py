@@ -13,6 +13,7 @@ from graphfit.core.arrays import Floats
 from graphfit.core.pairs.cluster import Cluster
 from graphfit.core.pairs.layout import TILE, block_bounds
 from graphfit.core.pairs.lists import Excluded, Lowest
+from graphfit.core.pairs.sampling import Filter, Sample
 from graphfit.core.pairs.scoring import Query, score_tiles
 from graphfit.core.pairs.tiles import CEILING, empty_tiles, pack
 from graphfit.core.simd import aligned_zeros
@@ -21,7 +22,6 @@ from graphfit.core.workers import Workers
 _LEAST_THREADED_WORK = 5e6
 _MOST_TASK_WORK = 1e9
 _LEAST_BLOCK = 4 * TILE
-_SAMPLED_BLOCKS, _SAMPLED_ROUNDS = 512, 6
 
 
 class PairScanner:
@@ -40,39 +40,39 @@ class PairScanner:
         cutoffs: Floats,
         accuracy: float,
         excluded: Excluded | None = None,
-        sample: int | None = None,
+        sample: Sample | None = None,
     ) -> tuple[Lowest, bool]:
         """Find the `count` lowest ``(u_i - u_j) @ (v_i - v_j) - z_i - z_j`` below each cutoff.
 
         The relative error of a score is at most `accuracy`. The second result is False if time
-        ran out, in which case only pairs of near rows were scored. With a `sample` number, only a
-        share of the pairs is scored, a different one for each number.
+        ran out, in which case only pairs of near rows were scored. A `sample` is always scanned on
+        this machine.
         """
         excluded = excluded or Excluded(np.zeros(len(z) + 1, np.int64), np.empty(0, np.int32))
         query = Query(u, self._v, z, u is self._v, accuracy, excluded)
         found = Lowest.empty(cutoffs, count)
-        if sample is not None:
-            n_blocks = self._fit_blocks(_SAMPLED_BLOCKS)
-            turns = range(sample * _SAMPLED_ROUNDS, (sample + 1) * _SAMPLED_ROUNDS)
-            # An odd multiplier walks through every round, near and far ones mixed.
-            rounds = {turn * (int(0.618 * n_blocks) | 1) % n_blocks for turn in turns}
-            return found, self.scan_rounds(query, found, n_blocks, sorted(rounds))
-        if self._cluster is None:
+        if self._cluster is None or sample is not None:
             n_blocks = self._count_blocks(query, self._workers.count)
-            return found, self.scan_rounds(query, found, n_blocks, range(n_blocks))
+            return found, self.scan_rounds(query, found, n_blocks, range(n_blocks), sample)
         # The first round is scanned here, so that every worker starts from tight thresholds.
         n_blocks = self._count_blocks(query, self._cluster.n_threads)
         self.scan_rounds(query, found, n_blocks, [0])
         return found, self._cluster.scan(_scan_remotely, query, found, n_blocks)
 
     def scan_rounds(
-        self, query: Query, found: Lowest, n_blocks: int, rounds: Iterable[int]
+        self,
+        query: Query,
+        found: Lowest,
+        n_blocks: int,
+        rounds: Iterable[int],
+        sample: Sample | None = None,
     ) -> bool:
         """Add the pairs of some rounds to `found`. Return False if time ran out."""
         n_points, depth = len(self._v), self._depth(query)
         if self._tiles.rows.shape[1] != depth:
             self._tiles = empty_tiles(n_points, self._v.shape[1], depth)
         pack(self._tiles, query.u, query.v, query.z, query.same, self._workers)
+        wanted = Filter.of(sample, self._tiles)
         thresholds = aligned_zeros(self._tiles.own.shape, np.float32)
         thresholds[:n_points] = np.minimum(found.scores[:, -1], CEILING)
         thresholds[n_points:] = -CEILING
@@ -81,7 +81,7 @@ class PairScanner:
             if distance and self._workers.out_of_time:
                 return False
             tasks = [
-                (blocks[a], blocks[a ^ distance], self._tiles, query, found, thresholds)
+                (blocks[a], blocks[a ^ distance], self._tiles, wanted, query, found, thresholds)
                 for a in range(n_blocks)
                 if a <= a ^ distance
             ]

@@ -15,6 +15,7 @@ from graphfit.core.arrays import Floats, Singles
 from graphfit.core.jit import bare_kernel, inlined
 from graphfit.core.pairs.layout import TILE, difference_product
 from graphfit.core.pairs.lists import Excluded, Lowest, is_excluded, offer
+from graphfit.core.pairs.sampling import Filter, is_wanted
 from graphfit.core.pairs.tiles import CEILING, Tiles
 from graphfit.core.simd import (
     SINGLE_LANES,
@@ -51,13 +52,14 @@ def score_tiles(
     rows: tuple[int, int],
     columns: tuple[int, int],
     tiles: Tiles,
+    wanted: Filter,
     query: Query,
     found: Lowest,
     thresholds: Singles,
 ) -> None:
     """Offer to `found` the pairs of these tiles that reach either point's threshold."""
     scratch = aligned_zeros((_SHIFT + tiles.rows.shape[1],), np.float32)
-    _score_tiles(rows, columns, tiles, query, found, thresholds, scratch)
+    _score_tiles(rows, columns, tiles, wanted, query, found, thresholds, scratch)
 
 
 @bare_kernel
@@ -65,6 +67,7 @@ def _score_tiles(
     row_tiles: tuple[int, int],
     column_tiles: tuple[int, int],
     tiles: Tiles,
+    wanted: Filter,
     query: Query,
     found: Lowest,
     thresholds: Singles,
@@ -73,6 +76,8 @@ def _score_tiles(
     extents = tiles.extents
     for second in range(column_tiles[0], column_tiles[1]):
         for first in range(min(row_tiles[1] - 1, second), row_tiles[0] - 1, -1):
+            if not is_wanted(wanted, tiles, first, second):
+                continue
             between, margin = _shift_between(tiles, first, second, query.same, scratch)
             _point_terms(tiles, first, 1.0, between - margin, extents[second, 1], scratch, _ROWS)
             _point_terms(tiles, second, -1.0, 0.0, extents[first, 1], scratch, _COLUMNS)
