@@ -190,6 +190,19 @@ def test_without_a_proof():
     assert graph.certificate.objective <= 1.01 * fit_graph(X).certificate.lower_bound
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"model": "hard"}, {"model": "nondegree", "lift": "plane"}]
+)
+def test_the_path_for_large_tables_proves_the_same_optimum(monkeypatch, options):
+    X = normal(3000, 7)
+    best = fit_graph(X, tol=1e-7, **options).certificate
+    monkeypatch.setattr("graphfit.fitting.pacing._LEAST_POINTS_TO_SAMPLE", 1000)
+    found = fit_graph(X, **options).certificate
+    assert found.status == "optimal"
+    assert found.lower_bound <= best.objective
+    assert found.objective == pytest.approx(best.objective, rel=1e-4)
+
+
 def fit_and_count(X, **options):
     reports = []
     return fit_graph(X, progress=reports.append, **options), reports[-1].sweeps

@@ -31,7 +31,7 @@ class GaussianSpace:
     """A `Space`, with the Laplacian's residuals or else the non-degree graph's."""
 
     unit = 1.0
-    searches_nearby = False
+    nearby_cost = math.inf
 
     def __init__(self, cloud: Cloud, sigma: float, workers: Workers, *, laplacian: bool) -> None:
         self.cloud, self.workers = cloud, workers

@@ -55,7 +55,7 @@ class Space(Protocol):
     cloud: Cloud
     unit: float  # one unit of length in the caller's units
     squared_distances: Floats  # between the features of the cloud's neighbours
-    searches_nearby: bool
+    nearby_cost: float  # of `Field.nearby`, in sweeps; infinite if it can only scan all pairs
 
     def lengths(self, pairs: Pairs) -> Floats:
         """A quarter of the second derivative of ``|R|²`` along each pair."""

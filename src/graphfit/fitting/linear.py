@@ -8,8 +8,8 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.core.jit import bare_kernel
 from graphfit.core.neighbours import Cloud
 from graphfit.core.pairs.layout import difference_product, padded
-from graphfit.core.simd import DOUBLE_LANES, aligned_zeros, load, peek, splat, store
 from graphfit.core.pairs.sampling import Sample
+from graphfit.core.simd import DOUBLE_LANES, aligned_zeros, load, peek, splat, store
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
@@ -29,14 +29,13 @@ _UNTANGLING_PASSES = 100
 class LinearSpace:
     """A `Space`. With `columns_only`, sweeps go through the columns however many there are."""
 
-    searches_nearby = True
-
     def __init__(self, cloud: Cloud, workers: Workers, *, columns_only: bool = False) -> None:
         self.cloud, self.workers, self.unit = cloud, workers, cloud.unit
         self.squared_distances = cloud.squared_distances
         self.coordinates = build_coordinates(cloud)
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
         self._wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS and resolved and not columns_only
+        self.nearby_cost = 60.0 if self._wide else 14.0  # it pays for columns, and sweeps may not
 
     def lengths(self, pairs: Pairs) -> Floats:
         return pair_products(self.cloud.points, self.cloud.points, pairs, self.workers)

@@ -32,7 +32,7 @@ class Solver:
         self._pacing = Pacing(
             n_points,
             self._tol,
-            nearby=space.searches_nearby,
+            nearby_cost=space.nearby_cost,
             sampled=not certify,
             warm=start is not None,
         )

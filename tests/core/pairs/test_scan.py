@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphfit.core.pairs.layout import padded, spatial_order
+from graphfit.core.pairs.sampling import Sample
 from graphfit.core.pairs.scan import PairScanner
 from graphfit.core.workers import Workers
 from graphfit.fitting.candidates import Pairs
@@ -63,3 +64,17 @@ def test_nearest_neighbours(cloud):
     scores = plain_scores(v, v, zeros)
     actual = np.take_along_axis(scores, found.partners, axis=1)
     np.testing.assert_allclose(actual, np.sort(scores)[:, :count], rtol=3e-4)
+
+
+def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
+    v, zeros = padded(np.random.default_rng(0).normal(size=(6401, 6))), np.zeros(6401)
+    with Workers() as workers:
+        v = padded(v[spatial_order(v, workers)])
+        exact, *samples = (
+            PairScanner(v, 6, workers).lowest(v, zeros, 5, zeros + np.inf, 1e-4, None, sample)[0]
+            for sample in (None, Sample(640, 0), Sample(640, 1))
+        )
+    for found in samples:
+        assert (found.partners >= 0).all()
+        assert 0.7 < (found.partners[:, :, None] == exact.partners[:, None]).any(1).mean() < 1
+    assert (samples[0].partners != samples[1].partners).any()

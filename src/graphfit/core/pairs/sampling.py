@@ -59,7 +59,10 @@ def _separation(tiles: Tiles, first: int, second: int) -> float:
     for k in range(0, width, DOUBLE_LANES):
         step = row_difference(centres, one + width + k, other + width + k)
         uv, vv = uv + step * row_difference(centres, one + k, other + k), vv + step * step
-    reach_u, reach_v = extents[first, 0] + extents[second, 0], extents[first, 1] + extents[second, 1]
+    reach_u, reach_v = (
+        extents[first, 0] + extents[second, 0],
+        extents[first, 1] + extents[second, 1],
+    )
     return total(uv) / (reach_u * (reach_v + np.sqrt(total(vv))) + 1e-300)
 
 
