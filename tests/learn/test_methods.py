@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import graphfit as gf
 from graphfit.core.workers import Workers
 from graphfit.learn import gaussian_process, trends
+from graphfit.learn.gaussian_process import bounded_misses
 from graphfit.learn.harmonic import Harmonic
 from graphfit.learn.poisson import poisson_candidate
 from graphfit.learn.priors import KernelPrior, RoughPrior, SparsePrior
@@ -109,3 +110,9 @@ def test_choosing_among_many_guesses_does_not_flatter_them(problem):
         best.append(np.mean(guesses[choice.shares.argmax()].argmax(axis=1) != truth))
     assert np.mean(best) < 0.45
     assert np.mean(reported) == pytest.approx(2 / 3, abs=0.08)
+
+
+def test_a_precision_near_zero_cannot_make_a_huge_miss():
+    pulls, precisions = np.array([[0.5, -0.25], [0.5, -0.25]]), np.array([2.0, 1e-9])
+    misses = bounded_misses(pulls, precisions, np.eye(2))
+    np.testing.assert_allclose(misses, [[0.25, -0.125], [2, -1]])

@@ -20,6 +20,7 @@ _LEAST_NOISE = 0.03
 _NOISES = (0.4, 3.0, 20.0, 150.0)
 _TRENDS = {"": 0.0, ", weak linear trend": 3.0, ", linear trend": 100.0}
 _MEAN_VARIANCE = 1e4
+_MOST_MISS = 2.0  # times the range of the targets
 _MAX_DECAY = 0.01
 _MAX_AXES, _LEAST_AXES = 64, 8
 # Kernel columns cost a solve for each label. The sparse precision slows as labels grow distant.
@@ -165,11 +166,23 @@ class _Search:
             coefficients = inverse @ moments
             lost = ((basis_pulls @ inverse) * basis_pulls).sum(axis=1)
             precisions = np.maximum(conditioned.precisions - lost, 1e-6 * conditioned.precisions)
-            held_out = targets - (pulls - basis_pulls @ coefficients) / precisions[:, None]
+            held_out = targets - bounded_misses(
+                pulls - basis_pulls @ coefficients, precisions, targets
+            )
             trend = Trend.linear(self._centre, self._axes @ coefficients[1:]) if variance else None
             scores = means + unexplained @ coefficients
             found.append(Candidate("gp", name + suffix, scores, held_out, trend))
         return found
+
+
+def bounded_misses(pulls: Floats, precisions: Floats, targets: Floats) -> Floats:
+    """Each label less its leave-one-out prediction.
+
+    A probed precision can come out near 0. One such miss would then outweigh all the others, in
+    the choice of a setting and in the confidence.
+    """
+    least = np.abs(pulls).max(axis=1) / (_MOST_MISS * (np.ptp(targets) or 1.0))
+    return pulls / np.maximum(precisions, least)[:, None]
 
 
 def _balanced(problem: Problem, candidate: Candidate) -> Candidate:
