@@ -2,12 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from numbers import Integral
 from typing import Any, Self
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 # About this many multiply-adds make a task worth handing to another thread,
 _LEAST_TASK_WORK = 300_000
@@ -23,6 +26,20 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         return cores
     return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, in a block or as a decorator.
+
+    NumPy and SciPy each have a pool whose idle threads spin. Calls that alternate between them and
+    the kernels then run several times slower than on one thread.
+    """
+    with _loaded_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+_loaded_pools = cache(ThreadpoolController)
 
 
 class Workers:

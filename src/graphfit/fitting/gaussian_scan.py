@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_limits
 
 from graphfit.core.arrays import Floats
 from graphfit.core.jit import bare_kernel
 from graphfit.core.pairs.layout import block_bounds
 from graphfit.core.pairs.lists import Excluded, Lowest, is_excluded, offer
 from graphfit.core.simd import maximum
-from graphfit.core.workers import Workers
+from graphfit.core.workers import Workers, serial_blas
 from graphfit.fitting.pricing import LISTED, Findings
 
 _MOST_BLOCK = 512
@@ -72,7 +71,7 @@ def scan_kernel(
         corner = blocks[a].start, blocks[b].start
         squares[a, b] = _collect(one, other, corner, terms, excluded, found)
 
-    with threadpool_limits(1, "blas"):
+    with serial_blas():
         for distance in range(n_blocks):
             if workers.out_of_time:
                 return None

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import check_choice, check_positive
 from graphfit.core.graph import Graph
+from graphfit.core.workers import serial_blas
 from graphfit.learn.answers import ClassAnswers, Scorer
 from graphfit.learn.base import Fitted, documented, n_rows_of
 from graphfit.learn.placement import Placement
@@ -116,6 +117,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         self.class_weight = class_weight
         self.unlabeled = unlabeled
 
+    @serial_blas()
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the graph to all rows, and spread the labels over it.
 

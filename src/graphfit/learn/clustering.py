@@ -8,6 +8,7 @@ from sklearn.base import ClusterMixin
 from graphfit.core.arrays import Integers
 from graphfit.core.checks import check_count
 from graphfit.core.graph import Graph
+from graphfit.core.workers import serial_blas
 from graphfit.learn.base import GraphEstimator, documented
 from graphfit.learn.spectral import spectral_clusters
 
@@ -72,6 +73,7 @@ class GraphClustering(ClusterMixin, GraphEstimator):
         )
         self.n_clusters = n_clusters
 
+    @serial_blas()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the graph to the rows of X and cluster them. `y` is ignored."""
         count = None if self.n_clusters is None else check_count("n_clusters", self.n_clusters)

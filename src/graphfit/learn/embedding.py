@@ -7,6 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice, check_count, check_positive
 from graphfit.core.graph import Graph
+from graphfit.core.workers import serial_blas
 from graphfit.learn.base import GraphEstimator, documented
 from graphfit.learn.spectral import Embedding, spectral_embedding
 
@@ -77,6 +78,7 @@ class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEst
         self.method: Any = method
         self.diffusion_time = diffusion_time
 
+    @serial_blas()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the graph to the rows of X and embed them. `y` is ignored."""
         count = check_count("n_components", self.n_components)

@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice
 from graphfit.core.graph import Graph
+from graphfit.core.workers import serial_blas
 from graphfit.learn.answers import Scorer, ValueAnswers
 from graphfit.learn.base import Fitted, documented, n_rows_of
 from graphfit.learn.placement import Placement
@@ -100,6 +101,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         self.method = method
         self.feature_weights = feature_weights
 
+    @serial_blas()
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the graph to all rows, and spread the known values over it.
 
