@@ -165,7 +165,7 @@ def _check_settings(n: int, n_parts: int, method: str, effort: float, seed: Any)
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**31:
         raise ValueError(f"random_state must be a whole number in [0, 2**31), not {seed!r}.")
     if method == "kahip" and find_spec("kahip") is None:
-        raise ValueError("The method 'kahip' needs an extra: pip install 'graphfit[kahip]'.")
+        raise ValueError("The method 'kahip' needs an extra: pip install kahip.")
 
 
 def _even_share(weights: Floats, n_parts: int) -> float:
