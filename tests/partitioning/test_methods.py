@@ -205,5 +205,5 @@ def test_bad_requests(options, message):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(methods, "find_spec", lambda name: None)
-    with pytest.raises(ValueError, match=r"graphfit\[kahip\]"):
+    with pytest.raises(ValueError, match="pip install kahip"):
         gf.partition(path(4), 2, "kahip")
