@@ -103,7 +103,7 @@ def cluster(arguments):
     """The seconds inside the scanner, which a cluster shares out, and the seconds outside it."""
     from distributed import Client, LocalCluster
 
-    from graphfit.core.pairs.scan import PairScanner
+    from graphfit.search.scan import PairScanner
 
     lowest, spent = PairScanner.lowest, []
 

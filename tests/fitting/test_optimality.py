@@ -9,8 +9,8 @@ from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 
 from graphfit import fit_graph
-from graphfit.fitting import pacing
-from graphfit.fitting.lifts import onto_sphere
+from graphfit.fitting.models.lifts import onto_sphere
+from graphfit.fitting.solver import pacing
 
 
 def normal(*shape, seed=0):

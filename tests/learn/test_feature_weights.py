@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from sklearn.datasets import load_iris, make_moons
 
 import graphfit as gf
-from graphfit.learn.relevance import _surprise
+from graphfit.learn.metrics.relevance import _surprise
 
 
 @pytest.fixture(scope="module")

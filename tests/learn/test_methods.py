@@ -7,14 +7,14 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 import graphfit as gf
-from graphfit.core.workers import Workers
-from graphfit.learn import gaussian_process, trends
-from graphfit.learn.gaussian_process import bounded_misses
-from graphfit.learn.harmonic import Harmonic
-from graphfit.learn.poisson import poisson_candidate
-from graphfit.learn.priors import KernelPrior, RoughPrior, SparsePrior
-from graphfit.learn.problem import Candidate, Problem
-from graphfit.learn.selection import choose
+from graphfit.kernels.workers import Workers
+from graphfit.learn.methods import gaussian_process, trends
+from graphfit.learn.methods.gaussian_process import bounded_misses
+from graphfit.learn.methods.harmonic import Harmonic
+from graphfit.learn.methods.poisson import poisson_candidate
+from graphfit.learn.methods.priors import KernelPrior, RoughPrior, SparsePrior
+from graphfit.learn.methods.problem import Candidate, Problem
+from graphfit.learn.methods.selection import choose
 from graphfit.learn.vertices import Vertices
 
 

@@ -16,7 +16,7 @@ from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice, check_rows
 from graphfit.core.graph import Graph
 from graphfit.core.space import Metric, to_points
-from graphfit.fitting.models import fit_graph
+from graphfit.fitting.builders import fit_graph
 from graphfit.prepare.scaling import Scale, fit_scaling
 
 MIN_ROWS, MAX_ROWS = 20, 5000

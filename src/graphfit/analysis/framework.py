@@ -8,7 +8,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Edges, Graph
-from graphfit.fitting.feasibility import common_factor
+from graphfit.fitting.models.feasibility import common_factor
 
 # Degrees end this far on the safe side, so that they stay feasible however they are summed.
 _MARGIN = 1 + 1e-13

@@ -9,10 +9,10 @@ from graphfit.analysis.framework import Framework, framework_of
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.checks import check_positive
 from graphfit.core.graph import Graph
-from graphfit.core.neighbours import build_cloud
-from graphfit.core.pairs.layout import padded
-from graphfit.core.pairs.scan import PairScanner
-from graphfit.core.workers import Workers
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import padded
+from graphfit.search.neighbours import build_cloud
+from graphfit.search.scan import PairScanner
 
 _USUAL_TOL = 1e-4
 # A fit leaves weights and degrees uncertain by a few times the square root of its tolerance.

@@ -17,7 +17,7 @@ from graphfit.analysis.reweighting import Reweighting, solve_linear_program
 from graphfit.analysis.span import span_coordinates
 from graphfit.core.arrays import Booleans, Floats
 from graphfit.core.graph import Edges, Graph
-from graphfit.fitting.models import fit_graph
+from graphfit.fitting.builders import fit_graph
 
 MAX_ROWS = 1000
 _POLISH_TOL = 1e-10

@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from graphfit.cli import demo, dimension, fit, learning, networks, plot
+from graphfit.cli import communities, demo, dimension, fit, groups, label, partition, plot
+from graphfit.core.wording import as_flags
+
+# The flags that are not named as their parameter in Python.
+_RENAMED = {
+    "n_neighbors": "--neighbors",
+    "n_jobs": "--jobs",
+    "certify": "--no-proof",
+    "client": "--scheduler",
+}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -14,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (demo, fit, learning, dimension, networks, plot):
+for module in (demo, fit, label, groups, dimension, partition, communities, plot):
     for command in module.commands.registered_commands:
         # Without it, the list of commands cuts each description short.
         command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
@@ -44,7 +53,7 @@ def _print_warning(message: Warning | str, *args: object, **kwargs: object) -> N
 
 def main() -> None:
     """Run the command, turning each error in the user's input into one line."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), as_flags(_RENAMED):
         warnings.showwarning = _print_warning
         try:
             app(prog_name="graphfit")

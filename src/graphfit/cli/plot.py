@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from graphfit.cli.fit import FitOptions
+from graphfit.cli.fit_options import FitOptions
 from graphfit.cli.output import JsonOption, graph_summary, print_summary
 from graphfit.cli.plot_option import check_plot, save_plot
 from graphfit.cli.table_options import table_summary, with_table_options

@@ -1,1 +1,1 @@
-"""Graphs, their saved form, input checks and the search over pairs of points."""
+"""The data model: graphs, certificates, input checks and saved files."""

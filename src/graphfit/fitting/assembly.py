@@ -1,19 +1,20 @@
 """The steps that every model shares: from the user's rows to points, and from edges to a Graph."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Certificate
-from graphfit.core.checks import check_choice, check_fraction, check_rows, column_names
+from graphfit.core.checks import check_rows, column_names
 from graphfit.core.graph import Edges, Graph
-from graphfit.core.neighbours import Cloud
 from graphfit.core.space import Metric, Scaling, to_points
-from graphfit.core.workers import Workers
-from graphfit.prepare.merging import BANDWIDTH_RANK, DistinctPoints, distinct_points
-from graphfit.prepare.scaling import Scale, fit_scaling
+from graphfit.fitting.spec import DEFAULT_NEIGHBORS, GraphSpec
+from graphfit.kernels.workers import Workers
+from graphfit.prepare.scaling import fit_scaling
+from graphfit.search.merging import DistinctPoints, distinct_points
+from graphfit.search.neighbours import Cloud
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +62,11 @@ class Vertices:
         )
 
 
-def prepare_vertices(
-    X: Any,
-    metric: Metric,
-    scale: Scale,
-    merge: float,
-    workers: Workers,
-    n_neighbours: int = BANDWIDTH_RANK,
-    *,
-    exact: bool = True,
-) -> Vertices:
+def prepare_vertices(X: Any, spec: GraphSpec, workers: Workers) -> Vertices:
     """Check and scale the rows, tie the copies, and find the neighbours of the rest."""
-    check_choice("metric", metric, get_args(Metric))
-    merge = check_fraction("merge", merge)
-    rows = check_rows(X)
-    scaling = fit_scaling(rows, scale, centre=metric == "euclidean")
-    points = to_points(rows, scaling, metric)
-    distinct = distinct_points(points, merge, workers, n_neighbours, exact=exact)
-    return Vertices(points, distinct, scaling, metric, merge, column_names(X))
+    rows, merge = check_rows(X), float(spec.merge)
+    scaling = fit_scaling(rows, spec.scale, centre=spec.metric == "euclidean")
+    points = to_points(rows, scaling, spec.metric)
+    n_neighbours = spec.n_neighbors or DEFAULT_NEIGHBORS
+    distinct = distinct_points(points, merge, workers, n_neighbours, exact=spec.certify)
+    return Vertices(points, distinct, scaling, spec.metric, merge, column_names(X))

@@ -1,8 +1,8 @@
 """scikit-learn estimators that label, regress, cluster and embed on a graph."""
 
-from graphfit.learn.classifier import GraphClassifier
-from graphfit.learn.clustering import GraphClustering
-from graphfit.learn.embedding import GraphEmbedding
-from graphfit.learn.regressor import GraphRegressor
+from graphfit.learn.estimators.classifier import GraphClassifier
+from graphfit.learn.estimators.clustering import GraphClustering
+from graphfit.learn.estimators.embedding import GraphEmbedding
+from graphfit.learn.estimators.regressor import GraphRegressor
 
 __all__ = ["GraphClassifier", "GraphClustering", "GraphEmbedding", "GraphRegressor"]

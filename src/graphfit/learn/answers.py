@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from graphfit.core.arrays import Floats
+from graphfit.learn.methods.trends import Trend
 from graphfit.learn.placement import Placement
-from graphfit.learn.trends import Trend
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from graphfit.core.archive import read_archive, write_archive
 from graphfit.core.files import PathLike
 from graphfit.core.space import Scaling
 from graphfit.learn.answers import ClassAnswers, Scorer, ValueAnswers
-from graphfit.learn.classifier import GraphClassifier
+from graphfit.learn.estimators.classifier import GraphClassifier
+from graphfit.learn.estimators.regressor import GraphRegressor
+from graphfit.learn.methods.trends import Trend
 from graphfit.learn.placement import PointSpace
-from graphfit.learn.regressor import GraphRegressor
-from graphfit.learn.trends import Trend
 from graphfit.prepare.preparation import Preparation
 
 # The file holds the fields of these classes by name, so a change to one needs a new version.

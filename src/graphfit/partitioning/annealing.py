@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.jit import bare_kernel, inlined
+from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.partitioning.moves import Layout, below, lay_out, move, next_random
 from graphfit.partitioning.network import Capacity, Network
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.eigenpairs import connected_eigenpairs
+from graphfit.linalg.eigenpairs import connected_eigenpairs
 
 # Given a subgraph, its vertices in the whole graph, their weights and the weight wanted on the
 # first side, this offers orders of the subgraph's vertices.

@@ -10,7 +10,7 @@ from scipy import sparse
 from graphfit.core.adjacency import check_adjacency
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import check_count
-from graphfit.core.jit import bare_kernel
+from graphfit.kernels.jit import bare_kernel
 from graphfit.partitioning.propagation import propagate_labels
 from graphfit.partitioning.similarity import most_similar_pairs
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.jit import bare_kernel
+from graphfit.kernels.jit import bare_kernel
 from graphfit.partitioning.moves import below, next_random
 from graphfit.partitioning.network import Network
 

@@ -8,8 +8,8 @@ from scipy.sparse import csgraph
 from graphfit.core.adjacency import check_adjacency
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice, check_positive
-from graphfit.core.eigenpairs import smallest_eigenpairs
-from graphfit.core.laplacians import LaplacianKind
+from graphfit.linalg.eigenpairs import smallest_eigenpairs
+from graphfit.linalg.laplacians import LaplacianKind
 
 
 def fiedler(

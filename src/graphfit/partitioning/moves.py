@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.jit import bare_kernel, inlined
+from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.partitioning.network import Network
 
 

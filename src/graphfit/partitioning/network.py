@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.jit import bare_kernel
+from graphfit.kernels.jit import bare_kernel
 
 _EDGE_WEIGHT_TOTAL = 2**52
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.jit import bare_kernel
+from graphfit.kernels.jit import bare_kernel
 
 _MAX_SWEEPS = 30
 # At 0 one community can swallow the rest, and at 1 (modularity) a tiny core can split a large one.

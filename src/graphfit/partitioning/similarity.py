@@ -5,7 +5,7 @@ from scipy import sparse
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.graph import Edges
-from graphfit.core.jit import bare_kernel
+from graphfit.kernels.jit import bare_kernel
 
 # A vertex of degree d makes d * d pairs. Past this many in all, the largest count as hubs.
 _PAIR_BUDGET = 200_000_000

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from graphfit.core.adjacency import as_graph
 from graphfit.core.checks import check_count
-from graphfit.core.eigenpairs import smallest_eigenpairs
-from graphfit.core.laplacians import LaplacianKind
 from graphfit.fitting.progress import Progress
+from graphfit.linalg.eigenpairs import smallest_eigenpairs
+from graphfit.linalg.laplacians import LaplacianKind
 from graphfit.plotting.drawings import axes_or_new
 from graphfit.plotting.styles import BLUE, INK
 

@@ -10,8 +10,8 @@ from scipy.sparse import csgraph
 from graphfit.core.adjacency import as_graph
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice
-from graphfit.core.eigenpairs import smallest_eigenpairs
 from graphfit.core.graph import Graph
+from graphfit.linalg.eigenpairs import smallest_eigenpairs
 
 Layout = Literal["auto", "points", "hops", "spectral"]
 _PIVOTS = 50

@@ -1,1 +1,0 @@
-"""Searching all pairs of points, tile by tile, with no n x n array."""

@@ -1,0 +1,1 @@
+"""What is solved: each model's objective, constraints and dual bound."""

@@ -1,0 +1,165 @@
+"""The hard and the soft graph: ``|L X|²`` at its least, with ``|max(0, 1 - d)| <= budget``.
+
+Take ``R`` and ``z >= 0`` under which no pair has a negative reduced cost. Then
+``2 <R, L X> >= z @ d`` for any weights, which bounds ``|L X|`` from below. The solver's own ``R``
+and ``z`` are repaired first. Lowering ``z`` mends a pair whose product is not negative, and adding
+``tilt * X`` to ``R`` raises every product by ``tilt`` times the squared length.
+"""
+
+import math
+
+import numpy as np
+
+from graphfit.core.arrays import Floats
+from graphfit.core.graph import Edges
+from graphfit.fitting.models.feasibility import common_factor, degrees_of, feasible_edges
+from graphfit.fitting.solver.anchors import Anchors
+from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.interfaces import Dual, Field, Space
+from graphfit.fitting.solver.pricing import Findings, Prices, Survey, inner
+from graphfit.fitting.solver.springs import SHORTFALL, Springs, local_scales
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.workers import Workers
+
+_MOST_LOG_SCALE_STEP = 0.2
+_MOST_LOG_SOFTNESS_STEP = 1.0
+_LEAST_TRUST = 0.02
+_STARTING_STEPS = 20
+
+
+class DegreeProblem:
+    """A `Problem`. The hard graph has an `alpha` of 0."""
+
+    anchors: Anchors | None = None
+    floor = 0.0
+
+    def __init__(self, space: Space, alpha: float) -> None:
+        self.space, self._scales = space, local_scales(space.squared_distances)
+        self._budget = math.sqrt(alpha * len(self._scales))
+        self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
+        self._trust, self._last_step = 1.0, 0.0
+        self.springs = Springs.at_rest(self._scales, 0.0)
+        self.springs.set_softness(self._softness)
+
+    def start(self, candidates: Candidates, products: Floats) -> None:
+        """Recover the multipliers that would make these edges cost nothing."""
+        source, target, _, weights, _ = candidates
+        n_points = len(self._scales)
+        degrees = degrees_of(Edges(source, target, weights), n_points)
+        shortfalls, multipliers = np.maximum(1 - degrees, 0), np.zeros(n_points)
+        if self._budget and (held := inner(shortfalls, degrees)) > 0:
+            self._softness = held / (2 * inner(weights, products))
+            multipliers = shortfalls / self._softness
+        else:
+            for _ in range(_STARTING_STEPS):
+                costs = weights * (2 * products - multipliers[source] - multipliers[target])
+                steps = degrees_of(Edges(source, target, costs), n_points) / np.maximum(degrees, 1)
+                multipliers = np.maximum(multipliers + 0.7 * steps, 0) * (degrees < 1.01)
+        self.springs.reset(degrees, multipliers)
+        self.springs.set_softness(self._softness)
+
+    def field(self, graph: Incidence, weights: Floats) -> Field:
+        return self.space.field(graph, weights)
+
+    def prices(self) -> Prices:
+        pulls = self.springs.pulls()
+        return Prices.of(pulls, pulls, self._scales)
+
+    def rebalance(self, seen: Survey) -> float:
+        """Find the best common factor for the weights, and the softness that meets the budget.
+
+        Sweeps change the overall size of the weights slowly, so a softness that was steered by
+        the degrees alone would overshoot.
+        """
+        springs = self.springs
+        factor, softness = _balance(springs, self._softness, self._budget, seen.weighted_products)
+        # Where densities differ widely the step itself overshoots, and shows it by turning back.
+        step = math.log(factor)
+        turned = step * self._last_step < 0 and abs(step) > abs(self._last_step) / 2
+        self._trust = max(self._trust / 2, _LEAST_TRUST) if turned else min(self._trust * 1.5, 1.0)
+        self._last_step, factor = step, factor**self._trust
+        if self._budget:
+            self._softness *= (softness / self._softness) ** self._trust
+        for shortfalls in (springs.table[:, SHORTFALL], springs.previous):
+            shortfalls += (1 - factor) * (springs.targets - shortfalls)
+        springs.set_softness(self._softness)
+        return factor
+
+    def feasible(self, edges: Edges) -> tuple[Edges, float]:
+        edges = feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
+        graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
+        return edges, self.space.field(graph, edges.weight).squared_norm()
+
+    def estimate(
+        self, candidates: Candidates, products: Floats, prices: Prices, seen: Survey
+    ) -> tuple[float, float]:
+        degrees, squared_norm = self.springs.degrees, seen.weighted_products
+        if self._budget:
+            objective = common_factor(degrees, self._budget) ** 2 * squared_norm
+        else:
+            growth = 1 / np.clip(degrees, 1e-9, 1) - 1
+            growth = np.maximum(growth[candidates.source], growth[candidates.target])
+            objective = squared_norm + 2 * abs(inner(growth * candidates.weights, products))
+        return objective, self._value(prices.pulls - seen.lowering, squared_norm)
+
+    def mend(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+        # A tilt mends negative products too, but one very short edge would set it for all.
+        if not dual.survey.tilt:
+            return dual
+        field = dual.field.untangled(candidates, dual.products, dual.prices)
+        return dual if field is dual.field else Dual.over(candidates, field, dual.prices, workers)
+
+    def bound(self, dual: Dual, scan: tuple[Findings, Survey] | None) -> float:
+        field, prices, _, seen = dual
+        lowering, tilt = seen.lowering, seen.tilt
+        if scan is not None:
+            found, outside = scan
+            lowering, tilt = np.maximum(lowering, outside.lowering), max(tilt, outside.tilt)
+            # A pair is at least as long as either end's nearest; halved, for misranked near ties.
+            shares, nearest = found.unlisted / 2, self.space.squared_distances[:, 0] / 2
+            lowering = np.maximum(lowering, np.minimum(shares, prices.pulls))
+            tilt = max(tilt, float(((shares - lowering) / nearest).max()))
+        return self._value(prices.pulls - lowering, field.squared_norm(tilt))
+
+    def _value(self, multipliers: Floats, squared_norm: float) -> float:
+        # The least that multipliers @ d can be for feasible degrees.
+        least = multipliers.sum() - self._budget * math.sqrt(inner(multipliers, multipliers))
+        return float(least / squared_norm * least / 4) if min(least, squared_norm) > 0 else 0.0
+
+
+@bare_kernel
+def _balance(
+    springs: Springs, softness: float, budget: float, squared_residual: float
+) -> tuple[float, float]:
+    """Newton's method, in logarithms, on ``y @ d = 2 |R|²`` and ``softness |y| = budget``."""
+    table, targets, penalties = springs.table, springs.targets, springs.penalties
+    factor = 1.0
+    for _step in range(3):
+        yy = yd = sdd = syd = syy = 0.0
+        for i in range(len(table)):
+            stiffness = penalties[i] / (1 + penalties[i] * softness)
+            degree = targets[i] - table[i, SHORTFALL]
+            pull = stiffness * max(targets[i] - factor * degree, 0.0)
+            yy, yd = yy + pull * pull, yd + pull * degree
+            sdd += (pull > 0) * stiffness * degree * degree
+            syd, syy = syd + stiffness * pull * degree, syy + stiffness * pull * pull
+        if not (yd > 0 and yy > 0 and squared_residual > 0):
+            break
+        ray, ray_by_factor = np.log(yd / (2 * factor * squared_residual)), -factor * sdd / yd - 1
+        scale_step, softness_step = -ray / ray_by_factor, 0.0
+        if budget:
+            spent, spent_by_factor = np.log(softness * np.sqrt(yy) / budget), -factor * syd / yy
+            ray_by_softness, spent_by_softness = -softness * syd / yd, 1 - softness * syy / yy
+            determinant = ray_by_factor * spent_by_softness - ray_by_softness * spent_by_factor
+            if not determinant < 0:
+                break
+            scale_step = (ray_by_softness * spent - spent_by_softness * ray) / determinant
+            softness_step = (spent_by_factor * ray - ray_by_factor * spent) / determinant
+        size = max(
+            abs(scale_step) / _MOST_LOG_SCALE_STEP, abs(softness_step) / _MOST_LOG_SOFTNESS_STEP
+        )
+        factor *= np.exp(scale_step / max(size, 1.0))
+        softness *= np.exp(softness_step / max(size, 1.0))
+        if size < 0.02:
+            break
+    return factor, softness

@@ -1,0 +1,127 @@
+"""Features that are the points themselves, with residuals ``R = L X``."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers
+from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
+from graphfit.fitting.solver.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
+from graphfit.fitting.solver.grams import Grams, build_grams
+from graphfit.fitting.solver.nearby import search_nearby
+from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.simd import DOUBLE_LANES, aligned_zeros, load, peek, splat, store
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import difference_product, padded
+from graphfit.search.neighbours import Cloud
+from graphfit.search.sampling import Sample
+
+_LEAST_GRAM_COLUMNS = 96
+_SCORE_ERROR = 0.25
+# A scan also takes pairs within a share of violating, since each could cost a later scan. In many
+# dimensions, where the curvature is high, far more pairs are that close.
+_CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
+_SUSPECT = 0.05
+_UNTANGLING_PASSES = 100
+
+
+class LinearSpace:
+    """A `Space`. With `columns_only`, sweeps go through the columns however many there are."""
+
+    def __init__(self, cloud: Cloud, workers: Workers, *, columns_only: bool = False) -> None:
+        self.cloud, self.workers, self.unit = cloud, workers, cloud.unit
+        self.squared_distances = cloud.squared_distances
+        self.coordinates = build_coordinates(cloud)
+        resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
+        self._wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS and resolved and not columns_only
+        self.nearby_cost = 60.0 if self._wide else 14.0  # it pays for columns, and sweeps may not
+
+    def lengths(self, pairs: Pairs) -> Floats:
+        return pair_products(self.cloud.points, self.cloud.points, pairs, self.workers)
+
+    def field(self, graph: Incidence, weights: Floats) -> "LinearField":
+        points = self.cloud.points
+        residuals = aligned_zeros(points.shape, np.float64)
+        work = len(graph.edges) * (points.shape[1] + 8)
+        self.workers.split(_sum_pulls, len(points), work, points, graph, weights, residuals)
+        return LinearField(self.cloud, self.workers, graph, residuals)
+
+    def tracker(self, candidates: Candidates) -> Coordinates | Grams:
+        if not self._wide:
+            return self.coordinates
+        points = self.cloud.points
+        incidence = Incidence.of(candidates.pairs, len(points))
+        return build_grams(points, incidence, points.shape[1], self.workers) or self.coordinates
+
+
+@dataclass(frozen=True, eq=False)
+class LinearField:
+    """A `Field`, in which a pair's product is ``(r_i - r_j) @ (x_i - x_j)``."""
+
+    cloud: Cloud
+    workers: Workers
+    graph: Incidence
+    residuals: Floats
+
+    def products(self, pairs: Pairs) -> Floats:
+        return pair_products(self.residuals, self.cloud.points, pairs, self.workers)
+
+    def squared_norm(self, tilt: float = 0.0) -> float:
+        tilted = self.residuals + tilt * self.cloud.points if tilt else self.residuals
+        return inner(tilted, tilted)
+
+    def untangled(self, candidates: Candidates, products: Floats, prices: Prices) -> "LinearField":
+        levels = prices.levels[candidates.source] + prices.levels[candidates.target]
+        residuals, suspects = padded(self.residuals), np.flatnonzero(products < _SUSPECT * levels)
+        _untangle(residuals, self.cloud.points, candidates, suspects)
+        return replace(self, residuals=residuals)
+
+    def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
+        margin = np.interp(prices.curvature, _CURVATURES, _MARGINS)
+        n_points, halves = len(prices.pulls), (prices.pulls + margin * np.abs(prices.pulls)) / 2
+        cutoffs, excluded = np.zeros(n_points), known.excluded(n_points)
+        found, complete = self.cloud.scanner.lowest(
+            self.residuals, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
+        )
+        return Findings.of(found, 2 * (1 + _SCORE_ERROR)) if complete else None
+
+    def nearby(self, prices: Prices, known: Pairs) -> Pairs:
+        points = self.cloud.points
+        return search_nearby(points, self.residuals, prices.pulls, known, self.graph, self.workers)
+
+
+@bare_kernel
+def _sum_pulls(
+    first: int, last: int, points: Floats, incidence: Incidence, weights: Floats, residuals: Floats
+) -> None:
+    """Sum ``L @ points`` from differences, so that nothing cancels."""
+    width = points.shape[1]
+    for i in range(first, last):
+        for place in range(incidence.starts[i], incidence.starts[i + 1]):
+            weight = splat(peek(weights, peek(incidence.edges, place)))
+            own, other = i * width, peek(incidence.others, place) * width
+            for k in range(0, width, DOUBLE_LANES):
+                pull = weight * (load(points, own + k) - load(points, other + k))
+                store(residuals, own + k, load(residuals, own + k) + pull)
+
+
+@bare_kernel
+def _untangle(
+    residuals: Floats, points: Floats, candidates: Candidates, suspects: Integers
+) -> None:
+    """Push apart the residuals of each pair whose product is negative."""
+    for _ in range(_UNTANGLING_PASSES):
+        settled = True
+        for e in suspects:
+            i, j = candidates.source[e], candidates.target[e]
+            product = difference_product(residuals, points, i, j)
+            if product < 0:
+                settled = False
+                for k in range(points.shape[1]):
+                    # Twice the way to zero: reflections end, where projections only converge.
+                    move = -product / candidates.lengths[e] * (points[i, k] - points[j, k])
+                    residuals[i, k] += move
+                    residuals[j, k] -= move
+        if settled:
+            break

@@ -1,0 +1,1 @@
+"""How it is solved: coordinate descent on candidate pairs, and pricing of the rest."""

@@ -1,0 +1,46 @@
+"""The free share ``t`` of its own features in each point's residual, for the non-degree graph.
+
+There ``r_i = (L X)_i + t_i * features_i`` with ``t_i = 1 - d_i``. Features are far longer than
+edges, so moving ``t`` with every weight would be stiff. It is a variable of its own instead, and
+a spring holds ``t_i + d_i`` to 1.
+"""
+
+from typing import NamedTuple
+
+from graphfit.core.arrays import Floats, Reals
+from graphfit.fitting.solver.springs import SHORTFALL, STIFFNESS, Springs
+from graphfit.kernels.jit import inlined
+from graphfit.kernels.simd import load_register, peek, register_lanes, scaled, store, total
+
+
+class Anchors(NamedTuple):
+    """A point's features are its row of `directions`, and a constant height."""
+
+    directions: Reals
+    squared_height: float
+    squared_norms: Floats
+    residual_changes: Reals  # shared with the sweep's Coordinates
+    base: Floats  # r_i @ features_i at the last refresh
+    products: Floats  # the same, now
+    changes: Floats  # of t since the last refresh
+    previous: Floats  # `changes` before the last step of momentum
+
+
+@inlined
+def move_anchors(anchors: Anchors, springs: Springs, first: int, last: int) -> None:
+    """Give each of a range of points its best share."""
+    directions, residuals, table = anchors.directions, anchors.residual_changes, springs.table
+    width, lanes = directions.shape[1], register_lanes(directions)
+    for i in range(first, last):
+        product = peek(anchors.base, i) + anchors.squared_height * peek(anchors.changes, i)
+        for k in range(i * width, (i + 1) * width, lanes):
+            product += total(load_register(residuals, k) * load_register(directions, k))
+        shortfall, stiffness = peek(table, 2 * i + SHORTFALL), peek(table, 2 * i + STIFFNESS)
+        squared_norm = peek(anchors.squared_norms, i)
+        step = (stiffness * shortfall - 2 * product) / (2 * squared_norm + stiffness)
+        for k in range(i * width, (i + 1) * width, lanes):
+            move = scaled(load_register(directions, k), step)
+            store(residuals, k, load_register(residuals, k) + move)
+        store(anchors.changes, i, peek(anchors.changes, i) + step)
+        store(anchors.products, i, product + step * squared_norm)
+        store(table, 2 * i + SHORTFALL, shortfall - step)

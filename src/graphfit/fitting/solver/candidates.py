@@ -1,0 +1,156 @@
+"""The pairs that may carry weight, a small and changing subset of all pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Booleans, Floats, Integers, Reals
+from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.simd import peek, store
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import difference_product
+from graphfit.search.lists import Excluded
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs with ``source < target``, sorted, as int32."""
+
+    source: Integers
+    target: Integers
+
+    @classmethod
+    def between(cls, first: Integers, second: Integers) -> "Pairs":
+        """The pairs ``{first[k], second[k]}``, each once."""
+        keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return cls((keys >> 32).astype(np.int32), keys.astype(np.int32))
+
+    @classmethod
+    def listed(cls, partners: Integers, wanted: Booleans) -> "Pairs":
+        """Each point with the wanted places of its row of `partners`."""
+        places = np.flatnonzero(wanted)
+        return cls.between(places // partners.shape[1], partners.ravel()[places])
+
+    def excluded(self, n_points: int) -> Excluded:
+        """These pairs, in the form in which a search passes over them."""
+        starts = np.zeros(n_points + 1, np.int64)
+        np.cumsum(np.bincount(self.source, minlength=n_points), out=starts[1:])
+        return Excluded(starts, self.target)
+
+
+def pair_products(first: Reals, second: Reals, pairs: Pairs, workers: Workers) -> Floats:
+    """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair."""
+    products = np.empty(len(pairs.source))
+    work = len(products) * (first.shape[1] + 4)
+    workers.split(_multiply_pairs, len(products), work, first, second, pairs, products)
+    return products
+
+
+@bare_kernel
+def _multiply_pairs(
+    start: int, stop: int, first: Reals, second: Reals, pairs: Pairs, products: Floats
+) -> None:
+    for e in range(start, stop):
+        i, j = peek(pairs.source, e), peek(pairs.target, e)
+        store(products, e, difference_product(first, second, i, j))
+
+
+class Candidates(NamedTuple):
+    """Pairs with their squared lengths and weights."""
+
+    source: Integers
+    target: Integers
+    lengths: Floats
+    weights: Floats
+    previous: Floats  # the weights before the last step of momentum
+
+    @classmethod
+    def empty(cls, size: int) -> "Candidates":
+        """Room for `size` candidates."""
+        return cls(np.empty(size, np.int32), np.empty(size, np.int32), *np.empty((3, size)))
+
+    @property
+    def pairs(self) -> Pairs:
+        """The ends alone."""
+        return Pairs(self.source, self.target)
+
+    def merged(
+        self, keep: Booleans, values: Floats, new: "Candidates", new_values: Floats
+    ) -> tuple["Candidates", Floats]:
+        """The candidates to `keep` and the `new` ones in one order, and a value of each."""
+        size = int(np.count_nonzero(keep)) + len(new_values)
+        merged, merged_values = Candidates.empty(size), np.empty(size)
+        _merge(self, values, np.flatnonzero(keep), new, new_values, merged, merged_values)
+        return merged, merged_values
+
+
+@inlined
+def _key(candidates: Candidates, e: int) -> int:
+    return peek(candidates.source, e) << 32 | peek(candidates.target, e)
+
+
+@inlined
+def _copy(origin: Candidates, e: int, merged: Candidates, place: int) -> None:
+    store(merged.source, place, peek(origin.source, e))
+    store(merged.target, place, peek(origin.target, e))
+    store(merged.lengths, place, peek(origin.lengths, e))
+    store(merged.weights, place, peek(origin.weights, e))
+    store(merged.previous, place, peek(origin.previous, e))
+
+
+@bare_kernel
+def _merge(
+    old: Candidates,
+    old_values: Floats,
+    kept: Integers,
+    new: Candidates,
+    new_values: Floats,
+    merged: Candidates,
+    values: Floats,
+) -> None:
+    k = 0
+    for f in range(len(new_values) + 1):
+        key = _key(new, f) if f < len(new_values) else 1 << 62
+        while k < len(kept) and _key(old, peek(kept, k)) < key:
+            _copy(old, peek(kept, k), merged, k + f)
+            store(values, k + f, peek(old_values, peek(kept, k)))
+            k += 1
+        if f < len(new_values):
+            _copy(new, f, merged, k + f)
+            store(values, k + f, peek(new_values, f))
+
+
+class Incidence(NamedTuple):
+    """Each point's candidates: point ``i`` has the places ``starts[i]:starts[i + 1]``."""
+
+    starts: Integers
+    others: Integers  # the far end
+    edges: Integers  # the index among the candidates
+
+    @classmethod
+    def of(cls, pairs: Pairs, n_points: int, chosen: Booleans | None = None) -> "Incidence":
+        """List the `chosen` pairs, or all, under both of their ends."""
+        chosen = np.ones(len(pairs.source), bool) if chosen is None else chosen
+        others, edges = np.empty((2, 2 * int(np.count_nonzero(chosen))), np.int32)
+        starts = np.zeros(n_points + 2, np.int64)
+        _list_both_ends(pairs, chosen, starts, others, edges)
+        return cls(starts[:-1], others, edges)
+
+
+@bare_kernel
+def _list_both_ends(
+    pairs: Pairs, chosen: Booleans, starts: Integers, others: Integers, edges: Integers
+) -> None:
+    for e in range(len(chosen)):
+        starts[pairs.source[e] + 2] += chosen[e]
+        starts[pairs.target[e] + 2] += chosen[e]
+    for i in range(2, len(starts)):
+        starts[i] += starts[i - 1]
+    for e in range(len(chosen)):
+        if chosen[e]:
+            i, j = pairs.source[e], pairs.target[e]
+            others[starts[i + 1]], edges[starts[i + 1]] = j, e
+            others[starts[j + 1]], edges[starts[j + 1]] = i, e
+            starts[i + 1] += 1
+            starts[j + 1] += 1

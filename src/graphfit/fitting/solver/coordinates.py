@@ -1,0 +1,60 @@
+"""Following the residuals through a sweep, column by column."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Reals
+from graphfit.fitting.solver.candidates import Pairs, pair_products
+from graphfit.kernels.jit import inlined
+from graphfit.kernels.simd import (
+    DOUBLE_LANES,
+    aligned_zeros,
+    load_register,
+    scaled,
+    store,
+)
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import padded, row_difference
+from graphfit.search.neighbours import Cloud
+
+# Sweeps only add corrections to exact products, so three digits of an edge's direction will do.
+_LEAST_LENGTH_OVER_NORM = 1e-4
+LEAST_SINGLE_LENGTH = 1e-10
+
+
+class Coordinates(NamedTuple):
+    """`padded` points, and how far sweeps have moved their residuals."""
+
+    points: Reals
+    changes: Reals
+    previous: Reals  # `changes` before the last step of momentum
+
+    def product_changes(self, pairs: Pairs, workers: Workers) -> Floats:
+        """How far each candidate's ``(r_i - r_j) @ (x_i - x_j)`` has moved."""
+        return pair_products(self.changes, self.points, pairs, workers)
+
+
+def build_coordinates(cloud: Cloud) -> Coordinates:
+    """Use float32, which is faster, where it can tell every point from its nearest."""
+    points = cloud.points
+    norms = np.sqrt(np.einsum("ij,ij->i", points, points))
+    least = np.maximum(_LEAST_LENGTH_OVER_NORM * norms, LEAST_SINGLE_LENGTH)
+    if cloud.n_columns > DOUBLE_LANES and (cloud.squared_distances[:, 0] > least**2).all():
+        points = padded(points, np.float32)
+    return Coordinates(points, *aligned_zeros((2, *points.shape), points.dtype.type))
+
+
+@inlined
+def move_residuals(
+    coordinates: Coordinates, i: int, j: int, width: int, lanes: int, step: float
+) -> None:
+    """Follow a `step` in the weight of an edge."""
+    points, changes, _ = coordinates
+    k = 0
+    while k < width:
+        a, b = i * width + k, j * width + k
+        move = scaled(row_difference(points, a, b), step)
+        store(changes, a, load_register(changes, a) + move)
+        store(changes, b, load_register(changes, b) - move)
+        k += lanes

@@ -1,0 +1,115 @@
+"""Each point's Gram matrix of its candidate edges, so that sweeps need no columns.
+
+Point ``i`` has one slot for each candidate ``(i, j)``, which follows ``r_i @ (x_i - x_j)``. A
+change of one weight moves the slots of its two ends by a row of each end's matrix.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers, Singles
+from graphfit.fitting.solver.candidates import Incidence, Pairs
+from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.simd import (
+    SINGLE_LANES,
+    aligned_zeros,
+    load,
+    peek,
+    scaled,
+    splat,
+    store,
+    total,
+)
+from graphfit.kernels.workers import Workers
+
+MOST_BYTES = 2 << 30
+
+
+class Grams(NamedTuple):
+    """The matrices, and how far sweeps have moved each slot."""
+
+    slots: Integers  # (n_candidates, 2): a candidate's place in `changes` at either end
+    rows: Integers  # (n_candidates, 2): where its row begins in `entries`
+    starts: Integers  # each point's first slot; points hold whole vectors of slots
+    entries: Singles
+    changes: Singles
+    previous: Singles  # `changes` before the last step of momentum
+
+    def product_changes(self, pairs: Pairs, workers: Workers) -> Floats:
+        """How far each candidate's ``(r_i - r_j) @ (x_i - x_j)`` has moved."""
+        return np.add(*self.changes[self.slots.T], dtype=np.float64)
+
+
+def build_grams(
+    points: Floats, incidence: Incidence, most_width: float, workers: Workers
+) -> Grams | None:
+    """The matrices of `padded` points, or None if hubs make the mean row wider than allowed."""
+    counts = np.diff(incidence.starts)
+    widths = -(-counts // SINGLE_LANES) * SINGLE_LANES
+    starts, corners = (np.append(0, np.cumsum(sizes)) for sizes in (widths, counts * widths))
+    if corners[-1] > min(most_width * len(incidence.edges), MOST_BYTES // 4):
+        return None
+    entries = aligned_zeros((corners[-1],), np.float32)
+    changes, previous = aligned_zeros((2, starts[-1]), np.float32)
+    slots, rows = np.empty((2, len(incidence.edges) // 2, 2), np.int32)
+    grams = Grams(slots, rows, starts, entries, changes, previous)
+    depth = -(-points.shape[1] // SINGLE_LANES) * SINGLE_LANES
+
+    def fill(first: int, last: int) -> None:
+        steps = aligned_zeros((counts[first:last].max() + 1, depth), np.float32)
+        _fill(first, last, points, incidence, corners, steps, grams)
+
+    workers.split(fill, len(points), int(corners[-1]) * depth // 4)
+    return grams
+
+
+@inlined
+def slot_product(grams: Grams, e: int) -> float:
+    """How far the product of candidate `e` has moved."""
+    first, second = peek(grams.slots, 2 * e), peek(grams.slots, 2 * e + 1)
+    return peek(grams.changes, first) + peek(grams.changes, second)
+
+
+@inlined
+def move_slots(grams: Grams, i: int, row: int, step: float) -> None:
+    """Follow a `step` in the weight of one of the candidates of point `i`."""
+    start = peek(grams.starts, i)
+    for k in range(0, peek(grams.starts, i + 1) - start, SINGLE_LANES):
+        move = scaled(load(grams.entries, row + k), step)
+        store(grams.changes, start + k, load(grams.changes, start + k) + move)
+
+
+@bare_kernel
+def _fill(
+    first: int,
+    last: int,
+    points: Floats,
+    incidence: Incidence,
+    corners: Integers,
+    steps: Singles,
+    grams: Grams,
+) -> None:
+    depth, n_columns = steps.shape[1], points.shape[1]
+    for i in range(first, last):
+        start, corner = incidence.starts[i], corners[i]
+        count, width = incidence.starts[i + 1] - start, grams.starts[i + 1] - grams.starts[i]
+        for a in range(count):
+            j, e = incidence.others[start + a], incidence.edges[start + a]
+            grams.slots[e, int(j < i)] = grams.starts[i] + a
+            grams.rows[e, int(j < i)] = corner + a * width
+            for k in range(n_columns):
+                step = peek(points, i * n_columns + k) - peek(points, j * n_columns + k)
+                store(steps, a * depth + k, step)
+        for a in range(0, count, 2):
+            for b in range(0, a + 1, 2):
+                aa = ab = ba = bb = splat(np.float32(0))
+                for k in range(0, depth, SINGLE_LANES):
+                    a0, a1 = load(steps, a * depth + k), load(steps, (a + 1) * depth + k)
+                    b0, b1 = load(steps, b * depth + k), load(steps, (b + 1) * depth + k)
+                    aa, ab, ba, bb = aa + a0 * b0, ab + a0 * b1, ba + a1 * b0, bb + a1 * b1
+                for place, entry in enumerate((total(aa), total(ab), total(ba), total(bb))):
+                    row, column = a + (place >> 1), b + (place & 1)
+                    if max(row, column) < count:
+                        store(grams.entries, corner + row * width + column, entry)
+                        store(grams.entries, corner + column * width + row, entry)

@@ -1,0 +1,128 @@
+"""Reduced costs: what adding weight to a pair would do to the objective.
+
+A pair's product is half the objective's derivative along it, and its reduced cost is twice the
+product less the pulls of its ends. At the optimum no cost is negative, and edges cost 0.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Floats
+from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.kernels.atomics import raise_to
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.simd import maximum, peek, store
+from graphfit.kernels.workers import Workers
+from graphfit.search.lists import Lowest
+
+LISTED = 16  # the most pairs that a scan finds for one point
+# One badly placed point spoils its pairs with many others, and its own few worst will move it.
+# So a pair is passed over if its other end has a full list of pairs over twice as bad.
+_ADMISSION = 0.5
+_LEVEL_FLOOR = 0.2
+_PAIRS_PER_CHUNK = 4096
+_N_MAXIMA, _N_SUMS = 2, 4
+
+
+class Prices(NamedTuple):
+    """What each point brings to the reduced costs of its pairs."""
+
+    pulls: Floats
+    reserves: Floats  # how far a pull may be lowered to mend a violation
+    levels: Floats  # a pair's own scale is the sum of its ends' levels, plus
+    rise: float  # this times its squared length
+    curvature: float  # the typical pull over the local scale; small for data of few dimensions
+
+    @classmethod
+    def of(cls, pulls: Floats, reserves: Floats, scales: Floats) -> "Prices":
+        """Prices whose levels are the sizes of the pulls, with a floor where those are 0."""
+        sizes = np.abs(pulls)
+        curvature = float(np.minimum(sizes / scales, 1).mean())
+        floor = _LEVEL_FLOOR * max(curvature, 1e-30)
+        return cls(pulls, reserves, sizes + floor * scales, floor / 4, curvature)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What one pass over some pairs shows. A violation is the size of a negative cost."""
+
+    slack: Floats  # each pair's cost over its own scale
+    lowering: Floats  # of each pull, which mends every violation that has a product of 0 or more
+    tilt: float  # the largest negative product over its squared length
+    worst: float  # the largest slack that should not be: negative, or on an edge
+    mean: float  # the mean of such slacks, over all the pairs
+    weighted_products: float
+    squared_violations: float
+    uphill: bool  # whether the last move of the weights now raises the objective
+
+
+class Findings(NamedTuple):
+    """The result of a scan."""
+
+    pairs: Pairs
+    unlisted: Floats  # a violation that is not in `pairs` is at most this, at both of its ends
+    squared_violations: float  # of all the pairs scanned, or infinity if they were not summed
+
+    @classmethod
+    def of(cls, found: Lowest, worst_cost: float, squared_violations: float = np.inf) -> "Findings":
+        """Read a scan's lists, in which a score of -1 stands for at most this violation."""
+        partners, scores = found
+        last = scores[:, -1].copy()
+        admitted = (partners >= 0) & (scores <= _ADMISSION * last[partners])
+        unlisted = np.minimum(last, np.where(admitted, 0, scores).min(axis=1))
+        return cls(Pairs.listed(partners, admitted), -worst_cost * unlisted, squared_violations)
+
+
+def inner(first: Floats, second: Floats) -> float:
+    """The sum of products. BLAS would round by its thread count, and leave threads spinning."""
+    return float(np.einsum("i,i", first.ravel(), second.ravel()))
+
+
+def survey(pairs: Candidates, products: Floats, prices: Prices, workers: Workers) -> Survey:
+    """Price pairs, given their products."""
+    slack, lowering = np.empty(len(products)), np.zeros(len(prices.pulls))
+    # Fixed chunks, so that the sums do not depend on the number of threads.
+    sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, _N_MAXIMA + _N_SUMS))
+    arguments = pairs, products, prices, slack, lowering, sums
+    workers.split(_survey, len(sums), 12 * len(products), *arguments)
+    tilt, worst = sums[:, :_N_MAXIMA].max(axis=0).tolist()
+    total, weighted, squared, uphill = sums[:, _N_MAXIMA:].sum(axis=0).tolist()
+    mean = total / max(len(slack), 1)
+    return Survey(slack, lowering, tilt, worst, mean, weighted, squared, uphill > 0)
+
+
+@bare_kernel
+def _survey(
+    first: int,
+    last: int,
+    pairs: Candidates,
+    products: Floats,
+    prices: Prices,
+    slack: Floats,
+    lowering: Floats,
+    sums: Floats,
+) -> None:
+    source, target, lengths, weights, previous = pairs
+    pulls, reserves, levels, rise, _ = prices
+    for chunk in range(first, last):
+        tilt = worst = total = weighted = squared = uphill = 0.0
+        for e in range(chunk * _PAIRS_PER_CHUNK, min((chunk + 1) * _PAIRS_PER_CHUNK, len(slack))):
+            i, j = peek(source, e), peek(target, e)
+            product, weight = peek(products, e), peek(weights, e)
+            cost = 2 * product - peek(pulls, i) - peek(pulls, j)
+            relative = cost / (peek(levels, i) + peek(levels, j) + rise * peek(lengths, e))
+            store(slack, e, relative)
+            error, violation = maximum(-relative, relative * (weight > 0)), maximum(-cost, 0.0)
+            worst, total = maximum(worst, error), total + error
+            weighted, squared = weighted + weight * product, squared + violation * violation
+            uphill += cost * (weight - peek(previous, e))
+            # Each end pays half, or more if the other cannot.
+            one, other = peek(reserves, i), peek(reserves, j)
+            raise_to(lowering, i, min(maximum(0.5 * violation, violation - other), one))
+            raise_to(lowering, j, min(maximum(0.5 * violation, violation - one), other))
+            if product < -tilt * peek(lengths, e):
+                tilt = -product / peek(lengths, e)
+        for place, value in enumerate((tilt, worst, total, weighted, squared, uphill)):
+            sums[chunk, place] = value

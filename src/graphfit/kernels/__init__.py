@@ -1,0 +1,1 @@
+"""The Numba toolkit: compiling, short vectors, atomics and threads."""

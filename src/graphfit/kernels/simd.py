@@ -1,0 +1,224 @@
+"""Short vectors for kernels.
+
+The compiler does not find register tiling by itself, so the hot loops spell it out. LLVM lowers
+these vectors to whatever the processor has. Offsets count elements from the start of a
+C-contiguous array of any shape, and are not checked.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from graphfit.kernels.jit import intrinsic
+
+SINGLE_LANES = 16
+DOUBLE_LANES = 4
+REGISTER_BYTES = 32
+_CACHE_LINE = 64
+_INT32 = ir.IntType(32)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class _Vector(types.Type):
+    def __init__(self, element: Any, lanes: int | None = None) -> None:
+        self.element = element
+        self.lanes = lanes or (SINGLE_LANES if element == types.float32 else DOUBLE_LANES)
+        super().__init__(name=f"Vector({element}, {self.lanes})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def element_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address that an intrinsic's leading ``(array, offset)`` arguments name."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(array.data, [offset])
+
+
+def _reader(result: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = element_address(context, builder, signature, arguments)
+        pointer = context.get_value_type(result).as_pointer()
+        return builder.load(builder.bitcast(address, pointer), align=1)
+
+    return generate
+
+
+@intrinsic
+def load(typing: Any, array: Any, offset: Any) -> Any:
+    """The vector that starts at `offset`."""
+    return _Vector(array.dtype)(array, offset), _reader(_Vector(array.dtype))
+
+
+@intrinsic
+def load_register(typing: Any, array: Any, offset: Any) -> Any:
+    """The `REGISTER_BYTES` that start at `offset`, as a vector of either precision."""
+    vector = _Vector(array.dtype, 8 * REGISTER_BYTES // array.dtype.bitwidth)
+    return vector(array, offset), _reader(vector)
+
+
+@intrinsic
+def register_lanes(typing: Any, array: Any) -> Any:
+    """How many elements `load_register` reads, as a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant(types.intp, 8 * REGISTER_BYTES // array.dtype.bitwidth)
+
+    return types.intp(array), generate
+
+
+@intrinsic
+def peek(typing: Any, array: Any, offset: Any) -> Any:
+    """The one element at `offset`, without the cost of wrapping negative indices."""
+    return array.dtype(array, offset), _reader(array.dtype)
+
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write a vector, or one element, at `offset`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = element_address(context, builder, signature, arguments)
+        written = arguments[2]
+        builder.store(written, builder.bitcast(address, written.type.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    stored = _Vector(array.dtype, value.lanes) if isinstance(value, _Vector) else array.dtype
+    return types.void(array, offset, stored), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line at `offset`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = element_address(context, builder, signature, arguments)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], prototype)
+        to_read_soon = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *to_read_soon])
+        return context.get_dummy_value()
+
+    return types.void(array, offset), generate
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    picks = ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
+    return builder.shuffle_vector(vector, vector, picks)
+
+
+def _broadcast(context: Any, builder: Any, vector: _Vector, value: Any) -> Any:
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(blank, value, _INT32(0)), [0] * vector.lanes)
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """A vector with `value` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _broadcast(context, builder, signature.return_type, arguments[0])
+
+    return _Vector(value)(value), generate
+
+
+@intrinsic
+def scaled(typing: Any, vector: Any, factor: Any) -> Any:
+    """Every lane times `factor`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        factors = _broadcast(context, builder, vector, arguments[1])
+        return builder.fmul(arguments[0], factors, flags=("contract",))
+
+    return vector(vector, vector.element), generate
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _reducer(combine: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, lanes = arguments[0], list(range(signature.args[0].lanes))
+        while len(lanes) > 1:
+            lanes, upper = lanes[: len(lanes) // 2], lanes[len(lanes) // 2 :]
+            halves = _shuffle(builder, value, lanes), _shuffle(builder, value, upper)
+            value = combine(builder, *halves)
+        return builder.extract_element(value, _INT32(0))
+
+    return generate
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+    return vector.element(vector), _reducer(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest lane."""
+    return vector.element(vector), _reducer(_larger)
+
+
+@intrinsic
+def maximum(typing: Any, first: Any, second: Any) -> Any:
+    """The larger of each pair of lanes, or of two floats, without a branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _larger(builder, *arguments)
+
+    return first(first, first), generate
+
+
+@intrinsic
+def lanes_at_most(typing: Any, values: Any, limits: Any) -> Any:
+    """An integer with one bit set for each lane in which ``values <= limits``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(values.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(values, values), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of an integer that is not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+def _define(operation: Any, instruction: str) -> None:
+    @type_callable(operation)
+    def typed(context: Any) -> Any:
+        return lambda a, b: a if isinstance(a, _Vector) and a == b else None
+
+    @lower_builtin(operation, _Vector, _Vector)
+    def lanewise(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments, flags=("contract",))
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

@@ -1,0 +1,1 @@
+"""Ways of getting answers from a graph."""

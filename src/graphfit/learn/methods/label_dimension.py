@@ -1,0 +1,25 @@
+"""Labels as a dimension: the graph is fitted with the labels as extra columns, then reads them."""
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers
+from graphfit.learn.methods.problem import Candidate, Problem
+from graphfit.learn.targets import pool
+from graphfit.learn.vertices import position_keys
+
+
+def label_columns(points: Floats, rows: Integers, targets: Floats) -> Floats:
+    """Columns in which two classes lie 1 apart, and an unlabelled row lies between them all."""
+    distinct, of_row = np.unique(position_keys(points), return_inverse=True)
+    pooled = pool(of_row[rows], targets)  # so that identical rows stay identical
+    columns = np.full((len(distinct), targets.shape[1]), 1 / targets.shape[1])
+    columns[pooled.vertices] = pooled.means
+    return columns[of_row] / np.sqrt(2)
+
+
+def label_dimension_candidate(problem: Problem) -> Candidate:
+    """The neighbours' mean label, with an unlabelled neighbour undecided."""
+    undecided, weights = 1 / problem.targets.shape[1], problem.vertices.adjacency
+    leanings = weights @ problem.scatter(problem.targets - undecided)
+    scores = undecided + leanings / np.maximum(weights.sum(axis=1), 1e-300)[:, None]
+    return Candidate("label-dimension", "label-dimension", scores, scores[problem.labelled])

@@ -1,0 +1,116 @@
+"""The graph Gaussian process's prior, conditioned on the labelled vertices in one of three ways.
+
+With ``M`` the vertices' masses and ``B = L + decay * M``, the precision is ``B M^-1 B``.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import linalg, sparse
+
+from graphfit.core.arrays import Floats
+from graphfit.learn.methods.problem import Problem
+from graphfit.linalg.solves import LaplacianSolver, SquaredSolver
+
+# Without this floor a vertex of tiny degree would have a huge variance.
+_LEAST_MASS = 0.05
+_TOLERANCE = 0.02
+
+
+class Conditioned(NamedTuple):
+    """The answer to a block of targets, with ``P`` the inverse of their noisy covariance."""
+
+    means: Floats  # (n_vertices, n_columns), the posterior means
+    pulls: Floats  # (n_labelled, n_columns), P @ block
+    precisions: Floats  # (n_labelled,), the diagonal of P
+
+
+class Prior(Protocol):
+    """A zero-mean Gaussian process on the vertices, and a block of targets to observe."""
+
+    def condition(self, noise: float) -> Conditioned:
+        """Observe each column of the block on the labelled vertices, with this noise variance."""
+
+
+def _normalised(weights: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
+    weights = weights / (weights.sum() / weights.shape[0] or 1.0)
+    return weights, weights.sum(axis=1) + _LEAST_MASS
+
+
+class KernelPrior:
+    """Holds the kernel's column for each labelled vertex. Exact, for few vertices or few labels."""
+
+    def __init__(
+        self, problem: Problem, weights: sparse.csr_array, decay: float, block: Floats
+    ) -> None:
+        weights, masses = _normalised(weights)
+        solver = LaplacianSolver(weights, decay * masses, problem.workers)
+        half = solver.solve(problem.scatter(np.eye(len(problem.labelled))), 1e-5)
+        self._problem, self._solver, self._half, self._masses = problem, solver, half, masses
+        rooted = np.sqrt(masses)[:, None] * half
+        self._kernel, self._block = rooted.T @ rooted, block
+
+    def condition(self, noise: float) -> Conditioned:
+        jitter = 1e-11 * self._kernel.diagonal()
+        covariance = self._kernel + np.diag(noise / self._problem.counts + jitter)
+        factor = linalg.cholesky(covariance, lower=True, check_finite=False)
+        inverse = linalg.lapack.dtrtri(factor, lower=True)[0]
+        pulls = inverse.T @ (inverse @ self._block)
+        means = self._solver.solve(self._masses[:, None] * (self._half @ pulls), 1e-5)
+        return Conditioned(means, pulls, (inverse**2).sum(axis=0))
+
+
+class SparsePrior:
+    """Solves with the sparse precision, and estimates ``P``'s diagonal from probes.
+
+    Iteration is slow to fill in smooth shapes, so in place of a block this takes `guess`: the
+    block and then the problem's probes, extended smoothly to every vertex.
+    """
+
+    def __init__(
+        self, problem: Problem, weights: sparse.csr_array, decay: float, guess: Floats
+    ) -> None:
+        weights, masses = _normalised(weights)
+        self._problem, self._roots = problem, np.sqrt(masses)[:, None]
+        matrix = sparse.diags_array(weights.sum(axis=1) + decay * masses) - weights
+        scale = sparse.diags_array(masses**-0.5)
+        root = sparse.csr_array(scale @ matrix @ scale)
+        self._solver = SquaredSolver(root, problem.workers)
+        self._guess = guess
+        self._residual = -(root @ (root @ (self._roots * guess)))
+
+    def condition(self, noise: float) -> Conditioned:
+        problem, roots = self._problem, self._roots
+        trust = problem.counts[:, None] / noise
+        shift = (problem.scatter(trust) / roots**2)[:, 0]
+        step = self._solver.solve(shift, self._residual, _TOLERANCE)
+        step /= roots
+        return _unprobed(self._guess + step, -trust * step[problem.labelled], problem.probes)
+
+
+class RoughPrior:
+    """The prior with precision ``B``, for graphs so long that its square cannot be solved."""
+
+    def __init__(
+        self, problem: Problem, weights: sparse.csr_array, decay: float, block: Floats
+    ) -> None:
+        # This prior falls back towards the mean between labels, unless its range is far longer.
+        self._problem, self._decay, self._block = problem, 1e-3 * decay, block
+        self._weights, self._masses = _normalised(weights)
+
+    def condition(self, noise: float) -> Conditioned:
+        problem = self._problem
+        probes = problem.probes
+        observed = np.column_stack([self._block, probes])
+        trust = problem.counts[:, None] / noise
+        leak = self._decay * self._masses + problem.scatter(trust)[:, 0]
+        solver = LaplacianSolver(self._weights, leak, problem.workers)
+        means = solver.solve(problem.scatter(trust * observed), 1e-8)
+        return _unprobed(means, trust * (observed - means[problem.labelled]), probes)
+
+
+def _unprobed(means: Floats, pulls: Floats, probes: Floats) -> Conditioned:
+    width = means.shape[1] - probes.shape[1]
+    precisions = (probes * pulls[:, width:]).sum(axis=1)
+    floor = 0.01 * np.median(np.abs(precisions))
+    return Conditioned(means[:, :width], pulls[:, :width], np.maximum(precisions, floor))

@@ -1,0 +1,1 @@
+"""What shapes the space that a graph is fitted in."""

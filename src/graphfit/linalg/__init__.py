@@ -1,0 +1,1 @@
+"""Laplacians: their matrices, linear solves and eigenpairs."""

@@ -1,0 +1,117 @@
+"""Dealing the rounds of a scan out to a Dask cluster."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
+from typing import Any
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers
+from graphfit.kernels.workers import Workers
+from graphfit.search.lists import Lowest, offer_all
+from graphfit.search.scoring import Query
+
+ScanRounds = Callable[[Query, int, Lowest, int, Iterable[int]], None]
+
+_TASKS_PER_THREAD = 4
+_MOST_ATTEMPTS = 3
+_POLL_SECONDS = 0.5
+# With no worker for this long, the cluster is taken to be gone.
+_WORKER_WAIT_SECONDS = 60
+
+
+class Cluster:
+    """The workers of a Dask client, each with its own copy of the points."""
+
+    def __init__(self, v: Floats, n_columns: int, workers: Workers) -> None:
+        self._v, self._n_columns, self._workers = v, n_columns, workers
+        self._client = workers.client
+        self._sent_points: Any = None
+
+    @property
+    def n_threads(self) -> int:
+        """How many tasks the cluster runs at once."""
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
+        except TimeoutError as error:
+            raise ConnectionError("The Dask cluster has no workers. Start some.") from error
+        return max(1, sum(self._client.nthreads().values()))
+
+    def scan(self, scan_rounds: ScanRounds, query: Query, found: Lowest, n_blocks: int) -> bool:
+        """Add the pairs of every round but the first to `found`. Return False if time ran out."""
+        n_tasks = min(_TASKS_PER_THREAD * self.n_threads, n_blocks - 1)
+        shares = [range(first, n_blocks, n_tasks) for first in range(1, n_tasks + 1)]
+        for _ in range(_MOST_ATTEMPTS):
+            if not shares or self._workers.out_of_time:
+                break
+            shares = self._attempt(scan_rounds, query, found, n_blocks, shares)
+        if shares and not self._workers.out_of_time:
+            raise ConnectionError(
+                f"The Dask cluster lost part of a scan {_MOST_ATTEMPTS} times. "
+                "Check that its workers stay up and have enough memory."
+            )
+        return not shares
+
+    def _attempt(
+        self,
+        scan_rounds: ScanRounds,
+        query: Query,
+        found: Lowest,
+        n_blocks: int,
+        shares: list[range],
+    ) -> list[range]:
+        """Return the shares that are left. Dask reruns lost tasks, but cannot remake lost data."""
+        from distributed import wait
+
+        client = self._client
+        if self._sent_points is None or self._sent_points.status != "finished":
+            (self._sent_points,) = client.scatter([self._v], broadcast=True, hash=False)
+        # A full list can still take a partner that ties with its last.
+        last, full = found.scores[:, -1], found.partners[:, -1] >= 0
+        cutoffs = np.where(full, np.nextafter(last, np.inf), last)
+        rest = _Parcel(query._replace(u=None if query.same else query.u, v=None), cutoffs)  # type: ignore[arg-type]
+        (sent,) = client.scatter([rest], broadcast=True, hash=False)
+        shared = scan_rounds, self._sent_points, self._n_columns, sent, found.scores.shape[1]
+        running = {
+            client.submit(_scan_share, *shared, n_blocks, share, pure=False): share
+            for share in shares
+        }
+        lost = []
+        try:
+            while running and not self._workers.out_of_time:
+                try:
+                    wait(list(running), timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
+                except (TimeoutError, CancelledError):
+                    _ = self.n_threads  # raises if no worker is left
+                for future in [future for future in running if future.done()]:
+                    share = running.pop(future)
+                    try:
+                        offer_all(found, *future.result())
+                    except CancelledError:
+                        lost.append(share)
+        finally:
+            client.cancel(list(running))
+        return [*lost, *running.values()]
+
+
+class _Parcel:
+    """What changes from scan to scan. Dask would take a tuple apart."""
+
+    def __init__(self, query: Query, cutoffs: Floats) -> None:
+        self.query, self.cutoffs = query, cutoffs
+
+
+def _scan_share(
+    scan_rounds: ScanRounds,
+    v: Floats,
+    n_columns: int,
+    parcel: _Parcel,
+    count: int,
+    n_blocks: int,
+    rounds: range,
+) -> tuple[Integers, Integers, Floats]:
+    query = parcel.query._replace(u=v if parcel.query.same else parcel.query.u, v=v)
+    found = Lowest.empty(parcel.cutoffs, count)
+    scan_rounds(query, n_columns, found, n_blocks, rounds)
+    filled = found.partners >= 0
+    return np.nonzero(filled)[0].astype(np.int32), found.partners[filled], found.scores[filled]

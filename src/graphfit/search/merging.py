@@ -1,0 +1,95 @@
+"""Finding the rows that are copies of another: identical, equal but for rounding, or near twins.
+
+Copies would satisfy each other's degree at no cost and drop out of a fitted graph.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.kernels.workers import Workers
+from graphfit.search.neighbours import Cloud, build_cloud
+
+BANDWIDTH_RANK = 10
+_ROUNDING_SHARE = 1e-7
+_SPREAD_SAMPLE = 2000
+_LEAST_SPREAD_SHARE = 1e-50
+# A crowd of copies can hide some from a list of neighbours. Each pass shrinks such a crowd tenfold.
+_MOST_PASSES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class DistinctPoints:
+    """The points that a graph is solved over, and how the other rows are tied to them."""
+
+    cloud: Cloud  # its rows are rows of the input
+    representatives: Integers  # for each input row, the first row that it is a copy of
+
+    @property
+    def bandwidths(self) -> Floats:
+        """Each input row's distance to its 10th distinct neighbour, or to the last there is."""
+        squared = self.cloud.squared_distances[:, :BANDWIDTH_RANK][:, -1]
+        bandwidths = np.empty(len(self.representatives))
+        bandwidths[self.cloud.rows] = np.sqrt(squared) * self.cloud.unit
+        return bandwidths[self.representatives]
+
+
+def distinct_points(
+    points: Floats, merge: float, workers: Workers, n_neighbours: int, *, exact: bool
+) -> DistinctPoints:
+    """Tie copies to their first occurrence, and find the neighbours among the rest."""
+    representatives = _first_occurrences(points)
+    for passes in range(_MOST_PASSES + 1):
+        kept = np.flatnonzero(representatives == np.arange(len(points)))
+        if len(kept) < 2:
+            raise ValueError(
+                f"X has {len(points)} row{'s, all copies of one' if len(points) > 1 else ''}. "
+                "A graph needs at least 2 distinct rows."
+            )
+        remaining = points if len(kept) == len(points) else points[kept]
+        cloud = build_cloud(remaining, max(n_neighbours, BANDWIDTH_RANK), workers, exact=exact)
+        rows = kept[cloud.rows]
+        twins = _rounding_twins(cloud)
+        if merge and not twins.any():
+            # Once only: merging widens the bandwidths, so a repeat would eat into plain data.
+            twins, merge = _near_twins(cloud, merge), 0
+        if not twins.any() or passes == _MOST_PASSES:
+            break
+        links = (rows[np.nonzero(twins)[0]], rows[cloud.neighbours[twins]])
+        representatives = _first_of_group(links, len(points))[representatives]
+    return DistinctPoints(replace(cloud, rows=rows), representatives)
+
+
+def _first_occurrences(points: Floats) -> Integers:
+    # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
+    rows = (points + 0.0).view(f"V{points.itemsize * points.shape[1]}").ravel().tolist()
+    first_seen: dict[bytes, int] = {}
+    return np.fromiter(map(first_seen.setdefault, rows, range(len(rows))), np.int64, len(rows))
+
+
+def _rounding_twins(cloud: Cloud) -> Booleans:
+    sample = cloud.points[:: max(1, len(cloud.points) // _SPREAD_SAMPLE)]
+    spread = np.quantile(np.einsum("ij,ij->i", sample, sample), 0.75, method="lower")
+    if spread < _LEAST_SPREAD_SHARE**2 and len(sample) > 2:
+        raise ValueError(
+            f"Some rows are over {1 / _LEAST_SPREAD_SHARE:g} times further out than the rest, "
+            "which is past the limit. Look for a number that stands for a missing value."
+        )
+    return cloud.squared_distances <= _ROUNDING_SHARE**2 * spread
+
+
+def _near_twins(cloud: Cloud, merge: float) -> Booleans:
+    distances = cloud.squared_distances
+    # In a tiny table the 10th neighbour is the far end of the data, or an outlier.
+    rank = min(BANDWIDTH_RANK, len(distances) // 2)
+    bandwidths = distances[:, rank - 1]
+    return distances < merge**2 * np.minimum(bandwidths[:, None], bandwidths[cloud.neighbours])
+
+
+def _first_of_group(links: tuple[Integers, Integers], n_rows: int) -> Integers:
+    linked = sparse.coo_array((np.ones(len(links[0])), links), shape=(n_rows, n_rows))
+    groups = csgraph.connected_components(linked, directed=False)[1]
+    return np.unique(groups, return_index=True)[1][groups]

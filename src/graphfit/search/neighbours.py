@@ -1,0 +1,82 @@
+"""Points laid out for the kernels, with their nearest neighbours."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import difference_product, padded, spatial_order
+from graphfit.search.sampling import Sample
+from graphfit.search.scan import PairScanner
+
+# The search ranks by float32 distances that are this close, so only near ties can swap.
+_RANKING_ERROR = 2.0**-12
+_APPROXIMATE = Sample(10_000)
+_LEAST_SPREAD = 1e-140
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Distinct points: centred, scaled to about 1, `padded`, and with near ones in near rows."""
+
+    points: Floats
+    n_columns: int  # before padding, and without the constant ones
+    rows: Integers  # where each point came from
+    unit: float  # one unit of `points` in the caller's units; a power of two, so exact
+    centre: Floats  # the point that was moved to the origin, in those units and `padded`
+    height: float  # the length of the constant columns that were left out, in those units
+    scanner: PairScanner
+    neighbours: Integers  # (n_points, count), the nearest first
+    squared_distances: Floats  # (n_points, count)
+
+
+def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = True) -> Cloud:
+    """Lay out distinct points, and find `count` neighbours of each, or all if there are fewer."""
+    lowest, highest = points.min(axis=0), points.max(axis=0)
+    varying = np.flatnonzero(highest > lowest)
+    spread = (highest - lowest).max()
+    if spread < _LEAST_SPREAD:
+        raise ValueError(
+            f"The rows differ by {spread:g} at most, below the limit of {_LEAST_SPREAD:g}. "
+            "Rescale the data."
+        )
+    unit = 2.0 ** int(np.frexp(spread)[1])
+    laid = padded(points if len(varying) == points.shape[1] else points[:, varying])
+    centre = np.median(laid[:: max(1, len(laid) // 255)], axis=0)
+    height = math.hypot(*np.delete(lowest, varying))
+    laid -= centre
+    laid /= unit
+    rows = spatial_order(laid, workers)
+    laid = padded(laid[rows])
+    n_points, count = len(laid), min(count, len(laid) - 1)
+    scanner = PairScanner(laid, len(varying), workers)
+    cutoffs = np.full(n_points, np.inf)
+    (neighbours, distances), _ = scanner.lowest(
+        laid,
+        np.zeros(n_points),
+        count,
+        cutoffs,
+        _RANKING_ERROR,
+        sample=None if exact else _APPROXIMATE,
+    )
+    workers.split(_measure, n_points, count * laid.size, laid, neighbours, distances)
+    return Cloud(
+        laid, len(varying), rows, unit, centre / unit, height / unit, scanner, neighbours, distances
+    )
+
+
+@bare_kernel
+def _measure(first: int, last: int, points: Floats, partners: Integers, distances: Floats) -> None:
+    """Replace rounded squared distances by exact ones, keeping each row sorted."""
+    for i in range(first, last):
+        for place in range(partners.shape[1]):
+            j = partners[i, place]
+            distance = difference_product(points, points, i, j)
+            while place and distances[i, place - 1] > distance:
+                distances[i, place] = distances[i, place - 1]
+                partners[i, place] = partners[i, place - 1]
+                place -= 1
+            distances[i, place], partners[i, place] = distance, j

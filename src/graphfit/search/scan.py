@@ -1,0 +1,109 @@
+"""The scan: each point's lowest-scoring partners, over one triangle of all pairs.
+
+Points fall into a power of two of blocks, and round ``r`` pairs each block ``a`` with ``a ^ r``.
+The tasks of a round share no point, and the result does not depend on their order.
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from graphfit.core.arrays import Floats
+from graphfit.kernels.simd import aligned_zeros
+from graphfit.kernels.workers import Workers
+from graphfit.search.cluster import Cluster
+from graphfit.search.layout import TILE, block_bounds
+from graphfit.search.lists import Excluded, Lowest
+from graphfit.search.sampling import Filter, Sample
+from graphfit.search.scoring import Query, score_tiles
+from graphfit.search.tiles import CEILING, empty_tiles, pack
+
+_LEAST_THREADED_WORK = 5e6
+_MOST_TASK_WORK = 1e9
+_LEAST_BLOCK = 4 * TILE
+
+
+class PairScanner:
+    """Scans `padded` points `v` of magnitude about 1 or less, in `spatial_order`."""
+
+    def __init__(self, v: Floats, n_columns: int, workers: Workers) -> None:
+        self._v, self._n_columns, self._workers = v, n_columns, workers
+        self._tiles = empty_tiles(0, 0, 0)
+        self._cluster = None if workers.client is None else Cluster(v, n_columns, workers)
+
+    def lowest(
+        self,
+        u: Floats,
+        z: Floats,
+        count: int,
+        cutoffs: Floats,
+        accuracy: float,
+        excluded: Excluded | None = None,
+        sample: Sample | None = None,
+    ) -> tuple[Lowest, bool]:
+        """Find the `count` lowest ``(u_i - u_j) @ (v_i - v_j) - z_i - z_j`` below each cutoff.
+
+        The relative error of a score is at most `accuracy`. The second result is False if time
+        ran out, in which case only pairs of near rows were scored. A `sample` is always scanned on
+        this machine.
+        """
+        excluded = excluded or Excluded(np.zeros(len(z) + 1, np.int64), np.empty(0, np.int32))
+        query = Query(u, self._v, z, u is self._v, accuracy, excluded)
+        found = Lowest.empty(cutoffs, count)
+        if self._cluster is None or sample is not None:
+            n_blocks = self._count_blocks(query, self._workers.count)
+            return found, self.scan_rounds(query, found, n_blocks, range(n_blocks), sample)
+        # The first round is scanned here, so that every worker starts from tight thresholds.
+        n_blocks = self._count_blocks(query, self._cluster.n_threads)
+        self.scan_rounds(query, found, n_blocks, [0])
+        return found, self._cluster.scan(_scan_remotely, query, found, n_blocks)
+
+    def scan_rounds(
+        self,
+        query: Query,
+        found: Lowest,
+        n_blocks: int,
+        rounds: Iterable[int],
+        sample: Sample | None = None,
+    ) -> bool:
+        """Add the pairs of some rounds to `found`. Return False if time ran out."""
+        n_points, depth = len(self._v), self._depth(query)
+        if self._tiles.rows.shape[1] != depth:
+            self._tiles = empty_tiles(n_points, self._v.shape[1], depth)
+        pack(self._tiles, query.u, query.v, query.z, query.same, self._workers)
+        wanted = Filter.of(sample, self._tiles)
+        thresholds = aligned_zeros(self._tiles.own.shape, np.float32)
+        thresholds[:n_points] = np.minimum(found.scores[:, -1], CEILING)
+        thresholds[n_points:] = -CEILING
+        blocks = list(pairwise((-(-block_bounds(n_points, n_blocks) // TILE)).tolist()))
+        for distance in rounds:
+            if distance and self._workers.out_of_time:
+                return False
+            tasks = [
+                (blocks[a], blocks[a ^ distance], self._tiles, wanted, query, found, thresholds)
+                for a in range(n_blocks)
+                if a <= a ^ distance
+            ]
+            self._workers.run(score_tiles, tasks)
+        return True
+
+    def _depth(self, query: Query) -> int:
+        return self._n_columns * (1 if query.same else 2)
+
+    def _count_blocks(self, query: Query, n_threads: int) -> int:
+        """Enough blocks for the threads, and for each task to be quick."""
+        work = len(self._v) ** 2 * (self._depth(query) + 8)
+        threaded = min(4 * n_threads, work / _LEAST_THREADED_WORK)
+        return self._fit_blocks(max(np.sqrt(work / _MOST_TASK_WORK), threaded, 1))
+
+    def _fit_blocks(self, wanted: float) -> int:
+        most = max(1, len(self._v) // _LEAST_BLOCK).bit_length() - 1
+        return 1 << min(int(np.ceil(np.log2(wanted))), most)
+
+
+def _scan_remotely(
+    query: Query, n_columns: int, found: Lowest, n_blocks: int, rounds: Iterable[int]
+) -> None:
+    with Workers(1) as workers:
+        PairScanner(query.v, n_columns, workers).scan_rounds(query, found, n_blocks, rounds)

@@ -1,0 +1,80 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphfit.fitting.solver.candidates import Pairs
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import padded, spatial_order
+from graphfit.search.sampling import Sample
+from graphfit.search.scan import PairScanner
+
+
+def plain_scores(u, v, z):
+    scores = np.array([((u[i] - u) * (v[i] - v)).sum(axis=1) - z[i] - z for i in range(len(z))])
+    np.fill_diagonal(scores, np.inf)
+    return scores
+
+
+@st.composite
+def clouds(draw):
+    """Clusters of very different sizes, which strain both the pruning and float32."""
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    n_points, width = draw(st.sampled_from([2, 63, 65, 300, 1100])), draw(st.integers(1, 18))
+    groups = rng.integers(draw(st.integers(1, 4)), size=n_points)
+    sizes = 10.0 ** rng.integers(-draw(st.integers(1, 7)), 0, 4)
+    v = padded(
+        rng.uniform(-1, 1, (4, width))[groups]
+        + sizes[groups, None] * rng.normal(size=(n_points, width))
+    )
+    with Workers() as workers:
+        order = spatial_order(v, workers)
+    return padded(v[order]), width, sizes[groups][order], rng
+
+
+@given(clouds(), st.sampled_from([0.0, 0.03, 3.0]))
+def test_the_pruned_scan_finds_all_that_the_plain_one_finds(cloud, noise):
+    v, width, sizes, rng = cloud
+    n_points, count = len(v), 6
+    u = padded(0.1 * (v[:, :width] + noise * sizes[:, None] * rng.normal(size=(n_points, width))))
+    z = 0.02 * width * sizes**2 * rng.random(n_points)
+    first = rng.integers(n_points - 1, size=2 * n_points)
+    known = Pairs.between(first, np.minimum(first + rng.integers(1, 4, len(first)), n_points - 1))
+    scores = plain_scores(u, v, z)
+    scores[known] = scores[known[::-1]] = np.inf
+    with Workers() as workers:
+        found, complete = PairScanner(v, width, workers).lowest(
+            u, z, count, np.zeros(n_points), 0.01, known.excluded(n_points)
+        )
+    expected = np.minimum(np.sort(np.c_[scores, np.zeros((n_points, count))])[:, :count], 0)
+    assert complete
+    assert ((found.partners >= 0) == (expected < 0)).all()
+    np.testing.assert_allclose(found.scores, expected, rtol=0.011)
+    rows, places = np.nonzero(found.partners >= 0)
+    np.testing.assert_allclose(
+        scores[rows, found.partners[rows, places]], found.scores[rows, places], rtol=0.011
+    )
+
+
+@given(clouds())
+def test_nearest_neighbours(cloud):
+    v, width, _, _ = cloud
+    count, zeros = min(5, len(v) - 1), np.zeros(len(v))
+    with Workers() as workers:
+        found, _ = PairScanner(v, width, workers).lowest(v, zeros, count, zeros + np.inf, 1e-4)
+    scores = plain_scores(v, v, zeros)
+    actual = np.take_along_axis(scores, found.partners, axis=1)
+    np.testing.assert_allclose(actual, np.sort(scores)[:, :count], rtol=3e-4)
+
+
+def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
+    v, zeros = padded(np.random.default_rng(0).normal(size=(6401, 6))), np.zeros(6401)
+    with Workers() as workers:
+        v = padded(v[spatial_order(v, workers)])
+        exact, *samples = (
+            PairScanner(v, 6, workers).lowest(v, zeros, 5, zeros + np.inf, 1e-4, None, sample)[0]
+            for sample in (None, Sample(640, 0), Sample(640, 1))
+        )
+    for found in samples:
+        assert (found.partners >= 0).all()
+        assert 0.7 < (found.partners[:, :, None] == exact.partners[:, None]).any(1).mean() < 1
+    assert (samples[0].partners != samples[1].partners).any()
