@@ -223,11 +223,11 @@ class GraphEstimator(BaseEstimator):
         return replace(self._spec(), scale="none", metric=metric).build(rows)
 
     def _keep(self, fitted: Fitted) -> None:
-        self._fitted, self.graph_ = fitted, fitted.graph
+        self._fitted, self._space, self.graph_ = fitted, fitted.space, fitted.graph
 
     def _place(self, X: Any) -> Placement:
-        check_is_fitted(self, "graph_")
-        space = self._fitted.space
+        check_is_fitted(self, "_space")
+        space = self._space
         read = self._read_edges if isinstance(space, EdgeSpace) else self._read_rows
         return space.place(read(X, reset=False))
 

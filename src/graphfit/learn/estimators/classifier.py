@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
@@ -13,7 +14,7 @@ from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import check_choice, check_positive
 from graphfit.learn.answers import ClassAnswers, Scorer
 from graphfit.learn.estimators.base import Fitted, documented, n_rows_of
-from graphfit.learn.estimators.supervised import SupervisedEstimator
+from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
 from graphfit.learn.methods.propagation import AVERAGING, Method, Propagation
 from graphfit.learn.placement import Placement
 from graphfit.learn.targets import encode_classes, has_label, pool, read_labels, unlabelled_marks
@@ -26,6 +27,7 @@ class _Learned(NamedTuple):
     answers: ClassAnswers
     propagation: Propagation
     losses: Floats  # 1 for each labelled row that was wrong when held out
+    chances: Floats
 
 
 @documented
@@ -110,11 +112,15 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         indicators = (codes[:, None] == np.arange(len(self.classes_))) * 1.0
         graphs = self._graphs_for(data, np.flatnonzero(known), indicators)
         fitted = graphs.final
-        self._answers, propagation, losses = self._learn(fitted, known, codes, class_weights)
+        self._answers, propagation, losses, chances = self._learn(
+            fitted, known, codes, class_weights
+        )
         if graphs.tested is not fitted:
-            losses = self._learn(graphs.tested, known, codes, class_weights).losses
+            losses, chances = self._learn(graphs.tested, known, codes, class_weights)[2:]
+        self.held_out_ = HeldOut(np.flatnonzero(known), codes, chances, graphs.is_test)
         losses = losses[graphs.is_test]
         self._has_target, self._n_tested = known, len(losses)
+        self.n_tested_ = len(losses)
         self.label_distributions_ = self._answers.probabilities(fitted.own_rows)
         winners = self.label_distributions_.argmax(axis=1)
         winners[known] = codes
@@ -149,9 +155,10 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         own[pooled.vertices], is_labelled[pooled.vertices] = pooled.means, True
         scorer = Scorer.of(own, scores, propagation.trend, vertices.points, fallback)
         answers = ClassAnswers(scorer, sharpness, class_weights, is_labelled)
-        guesses = answers.weighted(answers.unweighted(propagation.held_out)).argmax(axis=1)
+        chances = answers.weighted(answers.unweighted(propagation.held_out))
+        guesses = chances.argmax(axis=1)
         is_wrong = (guesses[pooled.of_row] != codes) | ~testable[pooled.of_row]
-        return _Learned(answers, propagation, is_wrong * 1.0)
+        return _Learned(answers, propagation, is_wrong * 1.0, chances[pooled.of_row])
 
     def _class_weights(self, codes: Integers) -> Floats:
         weights = self.class_weight
@@ -181,9 +188,14 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 
+    def answer(self, X: Any = None, *, prepared: bool = False) -> pd.DataFrame:
+        """The "label", "confidence" and "nearness" of each row of X, or of each fitted row."""
+        placement = self._locate(X, prepared)
+        return pd.DataFrame({**self._describe(placement), "nearness": placement.nearness})
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label in y."""
-        check_is_fitted(self, "graph_")
+        check_is_fitted(self, "classes_")
         predicted = self.predict(X)
         labels = read_labels(y, len(predicted))
         known = has_label(labels, self._marks)

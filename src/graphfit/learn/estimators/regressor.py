@@ -4,6 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
@@ -11,7 +13,7 @@ from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice
 from graphfit.learn.answers import Scorer, ValueAnswers
 from graphfit.learn.estimators.base import Fitted, documented, n_rows_of
-from graphfit.learn.estimators.supervised import SupervisedEstimator
+from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
 from graphfit.learn.methods.propagation import Propagation
 from graphfit.learn.placement import Placement
 from graphfit.learn.targets import pool, read_values
@@ -22,6 +24,7 @@ class _Learned(NamedTuple):
     answers: ValueAnswers
     propagation: Propagation
     losses: Floats  # each labelled row's squared error when held out
+    guesses: Floats
 
 
 @documented
@@ -109,6 +112,13 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         losses = [t.losses[graphs.is_test[k]] for t, k in zip(tested, known[rows].T, strict=True)]
         errors = [float(np.sqrt(part.mean())) if len(part) else np.nan for part in losses]
         self.estimated_error_ = self._by_target(errors)
+        self.held_out_ = self._by_target(
+            [
+                HeldOut(np.flatnonzero(k), column[k], t.guesses, graphs.is_test[k[rows]])
+                for t, k, column in zip(tested, known.T, columns.T, strict=True)
+            ]
+        )
+        self.n_tested_ = self._by_target([len(part) for part in losses])
         self._keep_graphs(graphs)
         return self
 
@@ -119,6 +129,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         pooled = pool(vertices.of_row[known], targets[:, None])
         propagation = self._propagate(fitted, pooled, has_classes=False)
         losses = (propagation.held_out[pooled.of_row, 0] - targets) ** 2
+        guesses = offset + unit * propagation.held_out[pooled.of_row, 0]
         spread = fit_spread(
             vertices, pooled.vertices, pool(pooled.of_row, losses[:, None]).means[:, 0]
         )
@@ -126,7 +137,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         own[pooled.vertices] = pooled.means
         scorer = Scorer.of(own, propagation.scores, propagation.trend, vertices.points, np.zeros(1))
         losses *= unit**2 if propagation.testable.any() else np.nan
-        return _Learned(ValueAnswers(scorer, offset, unit, *spread), propagation, losses)
+        return _Learned(ValueAnswers(scorer, offset, unit, *spread), propagation, losses, guesses)
 
     def _by_target(self, items: list[Any]) -> Any:
         return items[0] if self._is_flat else items
@@ -143,6 +154,16 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         """
         means, deviations = self._answer(self._place(X))
         return (means, deviations) if return_std else means
+
+    def answer(
+        self, X: Any = None, *, prepared: bool = False, coverage: float = 0.9
+    ) -> pd.DataFrame:
+        """The "value", "std", "low", "high" and "nearness" of each row of X, or each fitted row."""
+        placement = self._locate(X, prepared)
+        value, std = self._answer(placement)
+        reach = ndtri((1 + coverage) / 2) * std
+        columns = {"value": value, "std": std, "low": value - reach, "high": value + reach}
+        return pd.DataFrame({**columns, "nearness": placement.nearness})
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on the rows that have a value in y, averaged over the targets."""

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.checks import check_count
+from graphfit.core.checks import check_count, check_rows
+from graphfit.core.files import PathLike
 from graphfit.core.graph import Graph
 from graphfit.core.space import to_points
 from graphfit.kernels.workers import Workers
@@ -25,6 +26,7 @@ from graphfit.learn.metrics.feature_weights import (
 from graphfit.learn.placement import Placement
 from graphfit.learn.targets import Pooled
 from graphfit.learn.uncertainty import rank_queries
+from graphfit.prepare.preparation import Preparation
 
 
 class Graphs(NamedTuple):
@@ -36,12 +38,34 @@ class Graphs(NamedTuple):
     feature_weights: Floats | None
 
 
+class HeldOut(NamedTuple):
+    """What the model answers for each labelled row when that row's label is hidden.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_labelled,)
+        Positions in the fitted X, ascending.
+    truth : ndarray of shape (n_labelled,)
+        The given value, or the position of the given class in ``classes_``.
+    answers : ndarray of shape (n_labelled, n_classes) or (n_labelled,)
+        Class probabilities, or values.
+    is_tested : ndarray of shape (n_labelled,)
+        The rows behind ``estimated_error_``.
+    """
+
+    rows: Integers
+    truth: np.ndarray
+    answers: Floats
+    is_tested: Booleans
+
+
 class SupervisedEstimator(GraphEstimator):
     """The base of the estimators that spread targets over the graph."""
 
     method: Any
     feature_weights: Any
     unreached_: Booleans
+    target_name_: str
     _has_target: Booleans
 
     def _propagate(self, fitted: Fitted, pooled: Pooled, *, has_classes: bool) -> Propagation:
@@ -105,6 +129,20 @@ class SupervisedEstimator(GraphEstimator):
         if graphs.feature_weights is None and points is not None:
             self.feature_weights_ = np.ones(points.shape[1])
         self._keep(graphs.final)
+
+    def _locate(self, X: Any, prepared: bool) -> Placement:
+        if X is None:
+            check_is_fitted(self, "graph_")
+            return self._fitted.own_rows
+        return self._space.place(check_rows(X)) if prepared else self._place(X)
+
+    def save(
+        self, path: PathLike, *, target: str | None = None, preparation: Preparation | None = None
+    ) -> None:
+        """Write the model as a ``.npz`` file that `load_model` and ``graphfit predict`` open."""
+        from graphfit.learn.saved_model import SavedModel
+
+        SavedModel.of(self, target or "target", preparation or self.preparation_).save(path)  # type: ignore[arg-type]
 
     def _doubts(self, placement: Placement) -> Floats:
         """How much there is to learn at each placed row."""
