@@ -1,0 +1,34 @@
+"""The discriminant metric: shrink what varies within a class, and stretch what parts classes."""
+
+import numpy as np
+from scipy import linalg
+
+from graphfit.core.arrays import Floats
+
+# Times the mean variance within a class. Directions that vary less than this are hardly magnified.
+_SHRINKAGE = 0.3
+_STRETCH = 2.0
+
+
+def discriminant_transform(points: Floats, memberships: Floats) -> Floats:
+    """The matrix that takes `points` to a space where each class is a round lump.
+
+    Parameters
+    ----------
+    points : ndarray of shape (n_points, n_features)
+    memberships : ndarray of shape (n_points, n_classes)
+        Each point's class, as an indicator or as probabilities.
+
+    Returns
+    -------
+    ndarray of shape (n_features, n_features)
+        To multiply the points by, on the right.
+    """
+    centred, sizes = points - points.mean(axis=0), memberships.sum(axis=0)
+    means = (memberships.T @ centred)[sizes > 0] / np.sqrt(sizes[sizes > 0, None])
+    total = centred.T @ centred
+    variances, axes = linalg.eigh(total - means.T @ means)
+    floor = max(_SHRINKAGE * variances.mean(), 1e-6 * total.diagonal().mean()) or 1.0
+    whitening = (axes / np.sqrt(1 + np.maximum(variances, 0) / floor)) @ axes.T
+    between = linalg.orth(whitening @ means.T, rcond=1e-6)
+    return whitening + (_STRETCH - 1) * (whitening @ between) @ between.T
