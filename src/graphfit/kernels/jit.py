@@ -1,24 +1,34 @@
 """How graphfit's loops are compiled."""
 
 import logging
+import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import config, event
+from numba.core.compiler_lock import global_compiler_lock
+
+from graphfit.kernels.cache import KernelCache, record_source
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    if config.DISABLE_JIT:
+        return _refuse
+    record_source(function.__module__)
     options |= {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
     return numba.njit(**options)(function)
 
 
+def _refuse(*arguments: Any, **options: Any) -> None:
+    raise ValueError("graphfit's kernels cannot run uncompiled. Unset NUMBA_DISABLE_JIT.")
+
+
 def _cached(compiled: Any) -> Any:
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        compiled.enable_caching()
+    if compiled is not _refuse:
+        compiled._cache = KernelCache(compiled.py_func)
     return compiled
 
 
@@ -43,6 +53,7 @@ def inlined(function: _Function) -> _Function:
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's decorator for generating code. Callers leave out the first argument."""
+    record_source(definition.__module__)
     return numba.extending.intrinsic(definition)
 
 
@@ -64,3 +75,11 @@ class _CompileNotice(event.Listener):
 
 
 event.register("numba:compile", _CompileNotice())
+record_source(__name__)  # the options above are part of every kernel
+
+if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

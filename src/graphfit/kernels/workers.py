@@ -2,20 +2,20 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
 from numbers import Integral
 from typing import Any, Self
 
 import joblib
-from threadpoolctl import ThreadpoolController
+
+from graphfit.kernels.native_threads import serial_blas as serial_blas
 
 # About this many multiply-adds make a task worth handing to another thread,
 _LEAST_TASK_WORK = 300_000
 # and this many are done quickly enough that Ctrl-C does not have to wait.
 _MOST_TASK_WORK = 100_000_000
+_MOST_THREADS_A_CORE = 8
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -25,21 +25,9 @@ def thread_count(n_jobs: int | None) -> int:
     cores = joblib.cpu_count()
     if n_jobs is None:
         return cores
-    return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread, in a block or as a decorator.
-
-    NumPy and SciPy each have a pool whose idle threads spin. Calls that alternate between them and
-    the kernels then run several times slower than on one thread.
-    """
-    with _loaded_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-_loaded_pools = cache(ThreadpoolController)
+    if n_jobs < 0:
+        return max(1, cores + 1 + int(n_jobs))
+    return min(int(n_jobs), _MOST_THREADS_A_CORE * cores)
 
 
 class Workers:
