@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csgraph
 from scipy.special import log_softmax
+from scipy.stats import binom
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.learn.answers import growth
@@ -17,6 +18,12 @@ _SHARPNESS_SPREAD = 0.4
 _SMOOTHING_STEPS = 6
 _REACH_STEPS = 3
 _MAX_GREEDY_PICKS = 300
+_FOLDS = 10
+_SPREADING_STEPS = 16
+_REGION_SHARES = np.geomspace(0.005, 0.5, 20)
+# Labelling the doubtful rows leaves the others with a little less than their share.
+_MOST_LABEL_RATIO = 2 / 3
+_FALSE_ALARMS = 0.01
 
 
 def fit_sharpness(held_out: Floats, targets: Floats) -> float:
@@ -100,6 +107,42 @@ def rank_queries(
         doubts *= 1 - np.sqrt(influence / influence.max())
     rest = np.argsort(-gains(), kind="stable")[: count - len(picks)]
     return np.concatenate([picks, rest]).astype(np.intp)
+
+
+class Neglected(NamedTuple):
+    """The part of a table that has far fewer labels than chance would leave it."""
+
+    rows: Integers  # the unlabelled ones, the furthest from any label first
+    n_unlike: int  # about how many of them the labels do not stand for
+
+
+def find_neglected(weights: sparse.csr_array, labelled: Integers) -> Neglected:
+    """Look for the sign of a class that has no label: a region that the labels avoid.
+
+    Labels are spread over the graph, with a tenth of them hidden at a time. If they were picked at
+    random, a hidden label is as likely as an unlabelled row to lie where little arrives. Binomial
+    tests look for a shortfall among the rows that receive least.
+    """
+    unlabelled = np.delete(np.arange(weights.shape[0]), labelled)
+    if not len(unlabelled):
+        return Neglected(unlabelled, 0)
+    folds = np.arange(len(labelled)) % _FOLDS
+    arrived = np.zeros((weights.shape[0], _FOLDS))
+    arrived[labelled] = 1
+    arrived[labelled, folds] = 0
+    walk = _lazy_walk(weights)
+    for _ in range(_SPREADING_STEPS):
+        arrived = walk @ arrived
+    limits = np.quantile(arrived[unlabelled], _REGION_SHARES, axis=0, method="lower")
+    shares = np.array([(arrived[unlabelled] <= limit).mean() for limit in limits])
+    found = (arrived[labelled, folds] <= limits[:, folds]).sum(axis=1)
+    chances = binom.logcdf(found, len(labelled), shares)
+    chances[found > _MOST_LABEL_RATIO * shares * len(labelled)] = 0
+    if chances[best := chances.argmin()] > np.log(_FALSE_ALARMS / len(shares)):
+        return Neglected(unlabelled[:0], 0)
+    order = np.argsort(arrived[unlabelled].sum(axis=1), kind="stable")
+    rows = unlabelled[order[: round(shares[best] * len(order))]]
+    return Neglected(rows, round((shares[best] - found[best] / len(labelled)) * len(order)))
 
 
 def _lazy_walk(weights: sparse.csr_array) -> sparse.csr_array:
