@@ -6,6 +6,8 @@ from scipy import sparse
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 
+from graphfit import verify
+
 EIGHT_POINTS = np.array([[0, 3], [3, 0], [0, -3], [-3, 0], [0, 1], [1, 0], [0, -1], [-1, 0]], float)
 
 
@@ -75,5 +77,5 @@ def check_feasible(graph, features=None):
     objective = ((degrees[:, None] * points - adjacency @ points) ** 2).sum()
     certificate = graph.certificate
     np.testing.assert_allclose(certificate.objective, objective, rtol=1e-7)
-    assert 0 <= certificate.lower_bound <= certificate.objective
+    assert verify(graph).faults == ()
     np.testing.assert_allclose(certificate.gap, 1 - certificate.lower_bound / objective, atol=1e-7)

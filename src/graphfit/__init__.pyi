@@ -10,11 +10,14 @@ from .analysis.truss import check_truss as check_truss
 from .analysis.uniqueness import Uniqueness as Uniqueness
 from .analysis.uniqueness import is_unique as is_unique
 from .core.certificate import Certificate as Certificate
+from .core.certificate import Witness as Witness
 from .core.graph import Graph as Graph
 from .core.graph import load_graph as load_graph
 from .fitting.builders import epsilon_graph as epsilon_graph
 from .fitting.builders import fit_graph as fit_graph
 from .fitting.builders import knn_graph as knn_graph
+from .fitting.verification import Verification as Verification
+from .fitting.verification import verify as verify
 from .interop.networkx_graphs import from_networkx as from_networkx
 from .interop.single_cell import scanpy_neighbors as scanpy_neighbors
 from .io.graph_files import read_graph as read_graph
@@ -23,6 +26,7 @@ from .learn import GraphClassifier as GraphClassifier
 from .learn import GraphClustering as GraphClustering
 from .learn import GraphEmbedding as GraphEmbedding
 from .learn import GraphRegressor as GraphRegressor
+from .learn import load_model as load_model
 from .linalg.laplacians import cut_weight as cut_weight
 from .linalg.laplacians import energy as energy
 from .linalg.laplacians import incidence as incidence
@@ -34,3 +38,5 @@ from .partitioning import communities as communities
 from .partitioning import fiedler as fiedler
 from .partitioning import nested_dissection as nested_dissection
 from .partitioning import partition as partition
+
+__version__: str

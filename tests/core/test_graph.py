@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from graphfit import Graph, fit_graph, load_graph
+from graphfit import Graph, fit_graph, load_graph, verify
 from graphfit.core.archive import write_archive
 
 
@@ -40,7 +40,8 @@ def test_a_saved_graph_opens_whole(graph, tmp_path):
     assert (loaded.adjacency != graph.adjacency).nnz == 0
     assert loaded.adjacency.indices.dtype == np.int32
     np.testing.assert_equal(vars(loaded.scaling), vars(graph.scaling))
-    for name in {field.name for field in fields(Graph)} - {"adjacency", "scaling"}:
+    np.testing.assert_equal(vars(loaded.witness), vars(graph.witness))
+    for name in {field.name for field in fields(Graph)} - {"adjacency", "scaling", "witness"}:
         np.testing.assert_equal(getattr(loaded, name), getattr(graph, name))
 
 
@@ -56,6 +57,15 @@ def test_format_version_1_still_opens():
     assert graph.certificate.status == "optimal"
     assert graph.certificate.objective == pytest.approx(64 / 11)
     np.testing.assert_allclose(graph.bandwidths**2, np.array([4, 1, 4, 4]) * 32 / 11)
+    assert graph.witness is None
+
+
+@pytest.mark.parametrize("name", ["graph-v2.npz", "graph-v2-gaussian.npz"])
+def test_format_version_2_still_opens_and_verifies(name):
+    graph = load_graph(Path(__file__).parents[1] / "data" / name)
+    assert graph.representatives.tolist() == [0, 1, 2, 0]
+    assert verify(graph).faults == ()
+    assert verify(graph).gap < 1e-8
 
 
 def test_damaged_and_foreign_files_are_named(graph, tmp_path):

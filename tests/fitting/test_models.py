@@ -124,8 +124,8 @@ GOOD = [[0.0, 1.0], [2.0, 0.0], [1.0, 1.0]]
 @pytest.mark.parametrize(
     ("X", "options", "message"),
     [
-        ([[0, 1], [2, np.nan]], {}, "NaN at row 1, column 1"),
-        (pd.DataFrame({"a": [1, 2], "b": [np.inf, 0]}), {}, "infinity at row 0, column 'b'"),
+        ([[0, 1], [2, np.nan]], {}, r"NaN at row 1 \(counting from 0\), column 1"),
+        (pd.DataFrame({"a": [1, 2], "b": [np.inf, 0]}), {}, "infinity at row 0.*column 'b'"),
         (pd.DataFrame({"a": [1, "two"]}), {}, "'two' at row 1"),
         (np.empty((0, 3)), {}, "no rows"),
         ([1.0, 2.0], {}, "reshape"),
@@ -166,7 +166,8 @@ def test_a_time_limit_leaves_a_feasible_graph(model):
         graph = fit_graph(X, model, time_limit=1e-9)
     check_feasible(graph)
     assert graph.certificate.status == "stopped"
-    assert graph.certificate.lower_bound <= fit_graph(X, model).certificate.objective
+    assert graph.certificate.gap > 1e-4
+    assert graph.certificate.objective > 1.01 * fit_graph(X, model).certificate.objective
 
 
 def test_ctrl_c_ends_the_fit_and_its_threads():
@@ -256,3 +257,25 @@ def test_another_file_is_not_overwritten_as_a_checkpoint(tmp_path):
     with pytest.raises(ValueError, match="not fitted to these points"):
         fit_graph(normal(20, 3, seed=1), checkpoint=path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("other", [{"model": "hard"}, {"alpha": 0.2}, {"lift": "sphere"}])
+def test_another_models_checkpoint_is_not_overwritten(tmp_path, other):
+    X, path = normal(20, 3), tmp_path / "fit.npz"
+    fit_graph(X, checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=f"was fitted with {next(iter(other))}="):
+        fit_graph(X, checkpoint=path, **other)
+    assert path.read_bytes() == before
+
+
+def test_a_checkpoint_never_gets_worse(tmp_path):
+    X, path = normal(1500, 2), tmp_path / "fit.npz"
+    first = fit_graph(X, checkpoint=path).certificate
+    assert fit_graph(X, checkpoint=path, time_limit=1e-9).certificate == first
+    with pytest.warns(ConvergenceWarning, match="time limit"):
+        fit_graph(X, checkpoint=path, time_limit=1e-9, tol=1e-9)
+    saved = load_graph(path)
+    check_feasible(saved)
+    assert saved.certificate.objective <= first.objective
+    assert saved.certificate.lower_bound >= first.lower_bound

@@ -8,8 +8,8 @@ from oracles import EIGHT_POINTS, check_feasible, clarabel_optimum, gaussian_fea
 from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 
-from graphfit import fit_graph
-from graphfit.fitting.models.lifts import onto_sphere
+from graphfit import fit_graph, verify
+from graphfit.fitting.features import onto_sphere
 from graphfit.fitting.solver import pacing
 
 
@@ -41,6 +41,7 @@ TABLES = {
 
 def check_brackets(graph, optimum, tol=1e-4):
     certificate = graph.certificate
+    assert verify(graph).faults == ()
     assert certificate.status == "optimal"
     assert certificate.gap <= tol
     assert certificate.lower_bound <= optimum * (1 + 1e-6)
@@ -130,15 +131,17 @@ def lifted(X, graph):
     [normal(30, 3), normal(30, 9) + 4, np.c_[normal(12, 30), np.full(12, 2.0)], grid(5) + 1],
     ids=["centred", "shifted", "wide with a constant", "grid"],
 )
-def test_nondegree_matches_nnls(X, lift):
+def test_nondegree_matches_nnls(X, lift, recwarn):
     graph = fit_graph(X, "nondegree", lift=lift)
     features, certificate = lifted(X, graph), graph.certificate
     optimum, zero = nnls_optimum(features), 1e-6 * (features**2).sum()
     objective = ((features - graph.adjacency @ features) ** 2).sum()
     assert certificate.objective == pytest.approx(objective, rel=1e-6, abs=1e-6 * zero)
     assert certificate.lower_bound <= optimum * (1 + 1e-9)
+    assert verify(graph).faults == ()
     assert objective == pytest.approx(optimum, rel=1e-4, abs=zero * (optimum < zero))
     assert certificate.status == "optimal" or lift == "centered-sphere"
+    assert bool(recwarn) == (optimum < zero or certificate.status != "optimal")
 
 
 @pytest.mark.parametrize("sigma", [0.3, 1.0, 5.0])

@@ -43,7 +43,7 @@ class FitOptions(TableOptions):
     ] = "euclidean"
     merge: Annotated[
         float,
-        typer.Option(help="Tie rows closer than this share of the distance to a 10th neighbour."),
+        typer.Option(help="Tie two rows closer than this share of their distance to any other."),
     ] = 0.1
     alpha: Annotated[
         float | None, typer.Option(help="soft: how far degrees may fall below 1; 0.1 by default.")

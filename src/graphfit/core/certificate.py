@@ -1,7 +1,9 @@
 """The proof of how close a fitted graph is to the optimum."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from graphfit.core.arrays import Floats
 
 Status = Literal["optimal", "stationary", "stopped", "unproven"]
 
@@ -29,3 +31,21 @@ class Certificate:
     lower_bound: float
     gap: float
     status: Status
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """The point of the dual problem that proves a certificate's `lower_bound`.
+
+    Each has a row for each of the graph's `distinct` rows, in the units of its `points`.
+
+    Attributes
+    ----------
+    residuals : ndarray of shape (n_distinct, n_features)
+        A plane or a sphere adds one feature. Under the Gaussian lift this is a square
+        ``csr_array``, whose rows are the residuals' coefficients of the points' features.
+    multipliers : ndarray of shape (n_distinct,)
+    """
+
+    residuals: Any
+    multipliers: Floats

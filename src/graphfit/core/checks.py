@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphfit.core import wording
 from graphfit.core.arrays import Floats
 
 MAX_DENSIFIED_BYTES = 2 << 30
@@ -63,7 +64,7 @@ def check_rows(X: Any) -> Floats:
         raise ValueError(f"X holds {cells.dtype} values. Convert them to real numbers first.")
 
     def place(row: int, column: int) -> str:
-        return f"row {row}, column {repr(names[column]) if names else column} (counting from 0)"
+        return f"{wording.row(row)}, column {repr(names[column]) if names else column}"
 
     try:
         rows = np.array(cells, dtype=np.float64, order="C")

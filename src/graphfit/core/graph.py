@@ -13,14 +13,14 @@ from scipy.sparse import csgraph
 
 from graphfit.core.archive import read_archive, write_archive
 from graphfit.core.arrays import Floats, Integers
-from graphfit.core.certificate import Certificate
+from graphfit.core.certificate import Certificate, Witness
 from graphfit.core.files import PathLike
 from graphfit.core.space import Metric, Scaling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OPTIONAL_ARRAYS = ("points", "bandwidths")
 # Damping never removes an edge, so the affinity has the same components as the adjacency.
-_LEAST_DAMPING = 1e-6
+LEAST_DAMPING = 1e-6
 _CELLS_PER_CHUNK = 1 << 20
 
 
@@ -75,6 +75,8 @@ class Graph:
         Each point's distance to its 10th distinct neighbour, where `affinity` damps long edges.
     columns, names : tuple of str or None
         The names of the points' columns, and of the vertices.
+    witness : Witness or None
+        What proves the certificate's lower bound, if that is above 0. `verify` checks it.
     """
 
     adjacency: sparse.csr_array
@@ -88,6 +90,7 @@ class Graph:
     bandwidths: Floats | None = None
     columns: tuple[str, ...] | None = None
     names: tuple[str, ...] | None = None
+    witness: Witness | None = None
 
     @property
     def n_vertices(self) -> int:
@@ -108,6 +111,20 @@ class Graph:
     def n_copies(self) -> int:
         """The number of rows that are tied to an earlier row."""
         return self.n_vertices - len(self.distinct)
+
+    @cached_property
+    def n_near_twins(self) -> int:
+        """How many of the `n_copies` are not identical to the row that they are tied to."""
+        if self.points is None:
+            return 0
+        copies = np.flatnonzero(self.representatives != np.arange(self.n_vertices))
+        return int(
+            np.count_nonzero(squared_lengths(self.points, copies, self.representatives[copies]))
+        )
+
+    def _count_ties(self) -> dict[str, int]:
+        ties = {"copies": self.n_copies - self.n_near_twins, "near twins": self.n_near_twins}
+        return {f"tied as {kind}": count for kind, count in ties.items() if count}
 
     @property
     def average_degree(self) -> float:
@@ -152,13 +169,12 @@ class Graph:
         source, target, weight = self.edges
         lengths = squared_lengths(self.points, *self.representatives[[source, target]])
         damping = np.exp(-lengths / (self.bandwidths[source] * self.bandwidths[target]))
-        damped = Edges(source, target, weight * np.maximum(damping, _LEAST_DAMPING))
+        damped = Edges(source, target, weight * np.maximum(damping, LEAST_DAMPING))
         return damped.to_adjacency(self.n_vertices)
 
     def __repr__(self) -> str:
         facts = [self.model, f"{self.n_vertices} vertices"]
-        if self.n_copies:
-            facts.append(f"{self.n_copies} tied as copies")
+        facts += [f"{count} {kind}" for kind, count in self._count_ties().items()]
         facts += [f"{self.n_edges} edges", f"average degree {self.average_degree:.2f}"]
         if self.certificate is not None:
             facts.append(f"{self.certificate.status} with gap {self.certificate.gap:.1e}")
@@ -166,8 +182,7 @@ class Graph:
 
     def _repr_html_(self) -> str:
         facts = {"vertices": f"{self.n_vertices:,}"}
-        if self.n_copies:
-            facts["tied as copies"] = f"{self.n_copies:,}"
+        facts |= {kind: f"{count:,}" for kind, count in self._count_ties().items()}
         facts["edges"] = f"{self.n_edges:,}"
         facts["average degree"] = f"{self.average_degree:.2f}"
         facts["components"] = f"{self.n_components:,}"
@@ -219,7 +234,8 @@ def pack_graph(graph: Graph) -> tuple[dict[str, Any], dict[str, Any]]:
         **graph.edges._asdict(),
         "representatives": graph.representatives,
         **{name: getattr(graph, name) for name in _OPTIONAL_ARRAYS},
-        **(asdict(graph.scaling) if graph.scaling else {}),
+        **(vars(graph.scaling) if graph.scaling else {}),
+        **(_pack_witness(graph.witness) if graph.witness else {}),
     }
     return header, {name: array for name, array in arrays.items() if array is not None}
 
@@ -234,11 +250,30 @@ def unpack_graph(header: dict[str, Any], arrays: dict[str, Any]) -> Graph:
         parameters=header["parameters"],
         metric=header["metric"],
         certificate=header["certificate"] and Certificate(**header["certificate"]),
-        scaling=Scaling(arrays["offset"], arrays["divisor"]) if "offset" in arrays else None,
+        scaling=Scaling(arrays["offset"], arrays["divisor"], arrays.get("mixing"))
+        if "offset" in arrays
+        else None,
         columns=None if header["columns"] is None else tuple(header["columns"]),
         names=None if header["names"] is None else tuple(header["names"]),
+        witness=_unpack_witness(arrays) if "multipliers" in arrays else None,
         **{name: arrays.get(name) for name in _OPTIONAL_ARRAYS},
     )
+
+
+def _pack_witness(witness: Witness) -> dict[str, Any]:
+    arrays = {"multipliers": witness.multipliers, "residuals": witness.residuals}
+    if sparse.issparse(witness.residuals):
+        entries = witness.residuals.tocoo()
+        arrays |= {"residuals": entries.data, "residual_places": np.array(entries.coords)}
+    return arrays
+
+
+def _unpack_witness(arrays: dict[str, Any]) -> Witness:
+    residuals, multipliers = arrays["residuals"], arrays["multipliers"]
+    if "residual_places" in arrays:
+        shape = (len(multipliers),) * 2
+        residuals = sparse.csr_array((residuals, tuple(arrays["residual_places"])), shape)
+    return Witness(residuals, multipliers)
 
 
 def load_graph(path: PathLike) -> Graph:

@@ -6,33 +6,41 @@ from typing import Literal
 import numpy as np
 
 from graphfit.core.arrays import Floats
+from graphfit.core.wording import row
 
 Metric = Literal["euclidean", "cosine"]
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Column scaling: a row becomes ``(row - offset) / divisor``.
+    """Column scaling: a row becomes ``(row - offset) / divisor``, times any `mixing`.
 
     Attributes
     ----------
     offset, divisor : ndarray of shape (n_columns,)
+    mixing : ndarray of shape (n_columns, n_axes) or None
+        The metric that an estimator learned.
     """
 
     offset: Floats
     divisor: Floats
+    mixing: Floats | None = None
 
 
 def to_points(rows: Floats, scaling: Scaling | None, metric: Metric) -> Floats:
     """Scale the columns and then, for the cosine metric, give every row unit length."""
     if scaling is not None:
         rows = (rows - scaling.offset) / scaling.divisor
+        if scaling.mixing is not None:
+            # Equal rows must stay equal, and BLAS rounds a row by its place in a block.
+            distinct, places = np.unique(rows, axis=0, return_inverse=True)
+            rows = (distinct @ scaling.mixing)[places]
     if metric == "euclidean":
         return rows
     largest = np.abs(rows).max(axis=1, keepdims=True)
     if not largest.all():
         raise ValueError(
-            f"Row {np.argmin(largest)} (counting from 0) is all zeros, so it has no direction for "
+            f"{row(int(np.argmin(largest))).capitalize()} is all zeros, so it has no direction for "
             "the cosine metric. Drop the row or use the euclidean metric."
         )
     rows = rows / largest  # so that the squares neither overflow nor vanish

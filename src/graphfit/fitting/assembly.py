@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphfit.core.arrays import Floats
-from graphfit.core.certificate import Certificate
+from graphfit.core.certificate import Certificate, Witness
 from graphfit.core.checks import check_rows, column_names
 from graphfit.core.graph import Edges, Graph
 from graphfit.core.space import Metric, Scaling, to_points
@@ -18,7 +18,7 @@ from graphfit.search.neighbours import Cloud
 
 
 @dataclass(frozen=True, eq=False)
-class Vertices:
+class PreparedRows:
     """All that a Graph holds but its edges."""
 
     points: Floats
@@ -39,6 +39,7 @@ class Vertices:
         model: str,
         parameters: dict[str, Any],
         certificate: Certificate | None = None,
+        witness: Witness | None = None,
     ) -> Graph:
         """The graph with these edges between distinct rows, and each copy tied on."""
         representatives = self.distinct.representatives
@@ -59,14 +60,15 @@ class Vertices:
             metric=self.metric,
             bandwidths=self.distinct.bandwidths,
             columns=self.columns,
+            witness=witness,
         )
 
 
-def prepare_vertices(X: Any, spec: GraphSpec, workers: Workers) -> Vertices:
+def prepare_rows(X: Any, spec: GraphSpec, workers: Workers) -> PreparedRows:
     """Check and scale the rows, tie the copies, and find the neighbours of the rest."""
     rows, merge = check_rows(X), float(spec.merge)
     scaling = fit_scaling(rows, spec.scale, centre=spec.metric == "euclidean")
     points = to_points(rows, scaling, spec.metric)
     n_neighbours = spec.n_neighbors or DEFAULT_NEIGHBORS
     distinct = distinct_points(points, merge, workers, n_neighbours, exact=spec.certify)
-    return Vertices(points, distinct, scaling, spec.metric, merge, column_names(X))
+    return PreparedRows(points, distinct, scaling, spec.metric, merge, column_names(X))

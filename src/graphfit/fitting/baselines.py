@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.graph import Edges, Graph, squared_lengths
-from graphfit.fitting.assembly import Vertices, prepare_vertices
+from graphfit.fitting.assembly import PreparedRows, prepare_rows
 from graphfit.fitting.spec import DEFAULT_NEIGHBORS, GraphSpec
 from graphfit.kernels.workers import Workers
 
@@ -24,19 +23,21 @@ def build_knn(X: Any, spec: GraphSpec) -> Graph:
     n_rows = X.shape[0] if getattr(X, "shape", None) else 0
     _check_size(n_rows * min(k, n_rows), "k")
     with Workers(spec.n_jobs) as workers:
-        vertices = prepare_vertices(X, spec, workers)
-    neighbours = vertices.cloud.neighbours[:, :k]
+        prepared = prepare_rows(X, spec, workers)
+    neighbours = prepared.cloud.neighbours[:, :k]
     own = np.arange(len(neighbours))[:, None]
     pairs = np.unique(np.minimum(own, neighbours) * len(own) + np.maximum(own, neighbours))
-    return _weigh(vertices, *np.divmod(pairs, len(own)), spec, {"k": k})
+    return _weigh(prepared, *np.divmod(pairs, len(own)), spec, {"k": k})
 
 
 def build_epsilon(X: Any, spec: GraphSpec) -> Graph:
     """The graph of the pairs within a radius."""
+    from sklearn.neighbors import NearestNeighbors  # slow to import
+
     radius = float(spec.radius or 0)
     with Workers(spec.n_jobs) as workers:
-        vertices = prepare_vertices(X, spec, workers)
-    cloud = vertices.cloud
+        prepared = prepare_rows(X, spec, workers)
+    cloud = prepared.cloud
     # The search rounds its distances, so it looks a little further and exact lengths decide.
     reach = radius / cloud.unit + 1e-6
     search = NearestNeighbors(radius=reach, n_jobs=workers.count).fit(cloud.points)
@@ -49,10 +50,10 @@ def build_epsilon(X: Any, spec: GraphSpec) -> Graph:
         near = search.radius_neighbors_graph(cloud.points[start : start + step]).tocoo()
         pairs = np.array([near.row + start, near.col])
         pairs = pairs[:, pairs[0] < pairs[1]]
-        lengths = np.sqrt(squared_lengths(vertices.points, *cloud.rows[pairs]))
+        lengths = np.sqrt(squared_lengths(prepared.points, *cloud.rows[pairs]))
         found.append(pairs[:, lengths <= radius])
     source, target = np.concatenate(found, axis=1)
-    return _weigh(vertices, source, target, spec, {"radius": radius})
+    return _weigh(prepared, source, target, spec, {"radius": radius})
 
 
 def _check_size(n_edges: float, parameter: str) -> None:
@@ -64,18 +65,18 @@ def _check_size(n_edges: float, parameter: str) -> None:
 
 
 def _weigh(
-    vertices: Vertices,
+    prepared: PreparedRows,
     source: Integers,
     target: Integers,
     spec: GraphSpec,
     parameters: dict[str, Any],
 ) -> Graph:
     weights, sigma = spec.weights or "unweighted", spec.sigma and float(spec.sigma)
-    source, target = vertices.cloud.rows[source], vertices.cloud.rows[target]
+    source, target = prepared.cloud.rows[source], prepared.cloud.rows[target]
     values: Floats = np.ones(len(source))
     if weights == "gaussian" and len(source):
-        lengths = np.sqrt(squared_lengths(vertices.points, source, target))
+        lengths = np.sqrt(squared_lengths(prepared.points, source, target))
         sigma = sigma or float(np.median(lengths))
         values = np.maximum(np.exp(-0.5 * (lengths / sigma) ** 2), _LEAST_WEIGHT)
     parameters = {**parameters, "weights": weights, "sigma": sigma}
-    return vertices.join(Edges(source, target, values), spec.model, parameters)
+    return prepared.join(Edges(source, target, values), spec.model, parameters)

@@ -52,7 +52,8 @@ def fit_graph(
         stereographic projection, the same with the centre of mass at the origin, or the features
         of the Gaussian kernel.
     radius : float, optional
-        The plane's height or the sphere's radius; by default the largest absolute centred value.
+        The plane's height or the sphere's radius; by default the largest absolute centred value
+        for the plane, and the length of the longest centred row for a sphere.
     sigma : float, optional
         The kernel's width. By default it is the median distance to the 10th neighbour, halved for
         the non-degree graph and doubled for the others.
@@ -61,8 +62,9 @@ def fit_graph(
     scale : {"none", "standard", "auto"}
         "standard" gives each column unit variance. "auto" does so unless they share one unit.
     merge : float in [0, 1)
-        Rows closer than this share of the distance to their 10th neighbour count as copies.
-        Identical rows always do. A copy is tied to its first occurrence by one edge of weight 1.
+        Two rows count as copies if they are closer than this share of their distance to any other
+        row. Three rows must be within its square, and so on. Identical rows always are copies.
+        A copy is tied to its first occurrence by one edge of weight 1.
     certify : bool
         If False, search only a sample of all pairs, for neighbours too. That is faster on large
         tables, and proves nothing: the status is "unproven" and the lower bound 0.
@@ -87,7 +89,8 @@ def fit_graph(
     Warns
     -----
     ConvergenceWarning
-        If a limit ended the solve. The graph is still feasible, and its gap is true.
+        If the gap is above `tol`, or the optimum is 0. The graph is still feasible, and its gap is
+        true.
 
     Examples
     --------

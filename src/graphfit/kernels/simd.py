@@ -2,7 +2,7 @@
 
 The compiler does not find register tiling by itself, so the hot loops spell it out. LLVM lowers
 these vectors to whatever the processor has. Offsets count elements from the start of a
-C-contiguous array of any shape, and are not checked.
+C-contiguous array of any shape, and are checked only under ``NUMBA_BOUNDSCHECK=1``.
 """
 
 import operator
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -45,16 +45,30 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def element_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address that an intrinsic's leading ``(array, offset)`` arguments name."""
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(array.data, [offset])
+    return builder.gep(array.data, [offset]), offset, array.nitems
+
+
+def element_address(
+    context: Any, builder: Any, signature: Any, arguments: Any, lanes: int = 1
+) -> Any:
+    """The address of the `lanes` elements that an intrinsic's leading ``(array, offset)`` name."""
+    address, offset, size = _address(context, builder, signature, arguments)
+    if config.BOUNDSCHECK:
+        before = builder.icmp_signed("<", offset, offset.type(0))
+        after = builder.icmp_signed(">", offset, builder.sub(size, size.type(lanes)))
+        with cgutils.if_unlikely(builder, builder.or_(before, after)):
+            context.call_conv.return_user_exc(builder, IndexError, ("offset is out of bounds",))
+    return address
 
 
 def _reader(result: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_address(context, builder, signature, arguments)
+        address = element_address(
+            context, builder, signature, arguments, getattr(result, "lanes", 1)
+        )
         pointer = context.get_value_type(result).as_pointer()
         return builder.load(builder.bitcast(address, pointer), align=1)
 
@@ -95,7 +109,9 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     """Write a vector, or one element, at `offset`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_address(context, builder, signature, arguments)
+        address = element_address(
+            context, builder, signature, arguments, getattr(stored, "lanes", 1)
+        )
         written = arguments[2]
         builder.store(written, builder.bitcast(address, written.type.as_pointer()), align=1)
         return context.get_dummy_value()
@@ -109,7 +125,7 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Start loading the cache line at `offset`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_address(context, builder, signature, arguments)
+        address = _address(context, builder, signature, arguments)[0]  # any address is harmless
         prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], prototype)
         to_read_soon = _INT32(0), _INT32(3), _INT32(1)

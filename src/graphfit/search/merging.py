@@ -54,7 +54,7 @@ def distinct_points(
         rows = kept[cloud.rows]
         twins = _rounding_twins(cloud)
         if merge and not twins.any():
-            # Once only: merging widens the bandwidths, so a repeat would eat into plain data.
+            # Once only: merging widens the gaps, so a repeat would eat into plain data.
             twins, merge = _near_twins(cloud, merge), 0
         if not twins.any() or passes == _MOST_PASSES:
             break
@@ -82,11 +82,22 @@ def _rounding_twins(cloud: Cloud) -> Booleans:
 
 
 def _near_twins(cloud: Cloud, merge: float) -> Booleans:
-    distances = cloud.squared_distances
-    # In a tiny table the 10th neighbour is the far end of the data, or an outlier.
-    rank = min(BANDWIDTH_RANK, len(distances) // 2)
-    bandwidths = distances[:, rank - 1]
-    return distances < merge**2 * np.minimum(bandwidths[:, None], bandwidths[cloud.neighbours])
+    """Groups that are tiny beside the distance to the nearest row outside them.
+
+    Two rows must be within `merge` of that distance, three within its square, and so on. So a
+    larger group, which may well be a cluster, is merged only if it is a copy in all but rounding.
+    """
+    distances, neighbours = cloud.squared_distances[:, :BANDWIDTH_RANK], cloud.neighbours
+    twins = np.zeros(neighbours.shape, bool)
+    # In a tiny table a larger group would be the data, and the row outside it an outlier.
+    for others in range(1, min(BANDWIDTH_RANK, len(distances) // 2)):
+        tight = np.flatnonzero(
+            distances[:, others - 1] < merge ** (2 * others) * distances[:, others]
+        )
+        members, firsts = neighbours[tight, :others], np.full(len(distances), -1)
+        firsts[tight] = np.minimum(tight, members.min(axis=1))
+        twins[tight[(firsts[members] == firsts[tight, None]).all(axis=1)], :others] = True
+    return twins
 
 
 def _first_of_group(links: tuple[Integers, Integers], n_rows: int) -> Integers:

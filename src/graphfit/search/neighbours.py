@@ -23,14 +23,30 @@ class Cloud:
     """Distinct points: centred, scaled to about 1, `padded`, and with near ones in near rows."""
 
     points: Floats
-    n_columns: int  # before padding, and without the constant ones
+    columns: Integers  # the input's columns that vary, which alone are kept
     rows: Integers  # where each point came from
     unit: float  # one unit of `points` in the caller's units; a power of two, so exact
     centre: Floats  # the point that was moved to the origin, in those units and `padded`
-    height: float  # the length of the constant columns that were left out, in those units
+    constants: Floats  # each input column's value in those units if it is constant, or else 0
     scanner: PairScanner
     neighbours: Integers  # (n_points, count), the nearest first
     squared_distances: Floats  # (n_points, count)
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns before padding."""
+        return len(self.columns)
+
+    @property
+    def height(self) -> float:
+        """The length of the constant columns that were left out."""
+        return math.hypot(*self.constants)
+
+    def to_input(self, vectors: Floats) -> Floats:
+        """A `padded` vector for each point, in the input's order of rows, columns and units."""
+        restored = np.zeros((len(vectors), len(self.constants)))
+        restored[:, self.columns] = vectors[np.argsort(self.rows), : self.n_columns] * self.unit
+        return restored
 
 
 def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = True) -> Cloud:
@@ -46,7 +62,7 @@ def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = T
     unit = 2.0 ** int(np.frexp(spread)[1])
     laid = padded(points if len(varying) == points.shape[1] else points[:, varying])
     centre = np.median(laid[:: max(1, len(laid) // 255)], axis=0)
-    height = math.hypot(*np.delete(lowest, varying))
+    constants = np.where(highest > lowest, 0, lowest) / unit
     laid -= centre
     laid /= unit
     rows = spatial_order(laid, workers)
@@ -64,7 +80,7 @@ def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = T
     )
     workers.split(_measure, n_points, count * laid.size, laid, neighbours, distances)
     return Cloud(
-        laid, len(varying), rows, unit, centre / unit, height / unit, scanner, neighbours, distances
+        laid, varying, rows, unit, centre / unit, constants, scanner, neighbours, distances
     )
 
 

@@ -2,8 +2,8 @@
 
 Take ``R`` and ``z >= 0`` under which no pair has a negative reduced cost. Then
 ``2 <R, L X> >= z @ d`` for any weights, which bounds ``|L X|`` from below. The solver's own ``R``
-and ``z`` are repaired first. Lowering ``z`` mends a pair whose product is not negative, and adding
-``tilt * X`` to ``R`` raises every product by ``tilt`` times the squared length.
+and ``z`` are repaired first. Lowering ``z`` repairs a pair whose product is not negative, and
+adding ``shift * X`` to ``R`` raises every product by ``shift`` times the squared length.
 """
 
 import math
@@ -11,13 +11,14 @@ import math
 import numpy as np
 
 from graphfit.core.arrays import Floats
+from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import common_factor, degrees_of, feasible_edges
-from graphfit.fitting.solver.anchors import Anchors
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
-from graphfit.fitting.solver.interfaces import Dual, Field, Space
-from graphfit.fitting.solver.pricing import Findings, Prices, Survey, inner
-from graphfit.fitting.solver.springs import SHORTFALL, Springs, local_scales
+from graphfit.fitting.solver.interfaces import Bound, Dual, Residuals, Space
+from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, local_scales
+from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
+from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.workers import Workers
 
@@ -30,7 +31,7 @@ _STARTING_STEPS = 20
 class DegreeProblem:
     """A `Problem`. The hard graph has an `alpha` of 0."""
 
-    anchors: Anchors | None = None
+    self_weights: SelfWeights | None = None
     floor = 0.0
 
     def __init__(self, space: Space, alpha: float) -> None:
@@ -38,8 +39,8 @@ class DegreeProblem:
         self._budget = math.sqrt(alpha * len(self._scales))
         self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
         self._trust, self._last_step = 1.0, 0.0
-        self.springs = Springs.at_rest(self._scales, 0.0)
-        self.springs.set_softness(self._softness)
+        self.lagrangian = Lagrangian.at_rest(self._scales, 0.0)
+        self.lagrangian.set_softness(self._softness)
 
     def start(self, candidates: Candidates, products: Floats) -> None:
         """Recover the multipliers that would make these edges cost nothing."""
@@ -55,24 +56,26 @@ class DegreeProblem:
                 costs = weights * (2 * products - multipliers[source] - multipliers[target])
                 steps = degrees_of(Edges(source, target, costs), n_points) / np.maximum(degrees, 1)
                 multipliers = np.maximum(multipliers + 0.7 * steps, 0) * (degrees < 1.01)
-        self.springs.reset(degrees, multipliers)
-        self.springs.set_softness(self._softness)
+        self.lagrangian.reset(degrees, multipliers)
+        self.lagrangian.set_softness(self._softness)
 
-    def field(self, graph: Incidence, weights: Floats) -> Field:
-        return self.space.field(graph, weights)
+    def residuals(self, graph: Incidence, weights: Floats) -> Residuals:
+        return self.space.residuals(graph, weights)
 
     def prices(self) -> Prices:
-        pulls = self.springs.pulls()
-        return Prices.of(pulls, pulls, self._scales)
+        multipliers = self.lagrangian.multipliers()
+        return Prices.of(multipliers, multipliers, self._scales)
 
-    def rebalance(self, seen: Survey) -> float:
+    def rebalance(self, seen: ReducedCosts) -> float:
         """Find the best common factor for the weights, and the softness that meets the budget.
 
         Sweeps change the overall size of the weights slowly, so a softness that was steered by
         the degrees alone would overshoot.
         """
-        springs = self.springs
-        factor, softness = _balance(springs, self._softness, self._budget, seen.weighted_products)
+        lagrangian = self.lagrangian
+        factor, softness = _balance(
+            lagrangian, self._softness, self._budget, seen.weighted_products
+        )
         # Where densities differ widely the step itself overshoots, and shows it by turning back.
         step = math.log(factor)
         turned = step * self._last_step < 0 and abs(step) > abs(self._last_step) / 2
@@ -80,46 +83,56 @@ class DegreeProblem:
         self._last_step, factor = step, factor**self._trust
         if self._budget:
             self._softness *= (softness / self._softness) ** self._trust
-        for shortfalls in (springs.table[:, SHORTFALL], springs.previous):
-            shortfalls += (1 - factor) * (springs.targets - shortfalls)
-        springs.set_softness(self._softness)
+        for shortfalls in (lagrangian.table[:, SHORTFALL], lagrangian.previous):
+            shortfalls += (1 - factor) * (lagrangian.targets - shortfalls)
+        lagrangian.set_softness(self._softness)
         return factor
 
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
         edges = feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
         graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
-        return edges, self.space.field(graph, edges.weight).squared_norm()
+        return edges, self.space.residuals(graph, edges.weight).squared_norm()
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, seen: Survey
+        self, candidates: Candidates, products: Floats, prices: Prices, seen: ReducedCosts
     ) -> tuple[float, float]:
-        degrees, squared_norm = self.springs.degrees, seen.weighted_products
+        degrees, squared_norm = self.lagrangian.degrees, seen.weighted_products
         if self._budget:
             objective = common_factor(degrees, self._budget) ** 2 * squared_norm
         else:
             growth = 1 / np.clip(degrees, 1e-9, 1) - 1
             growth = np.maximum(growth[candidates.source], growth[candidates.target])
             objective = squared_norm + 2 * abs(inner(growth * candidates.weights, products))
-        return objective, self._value(prices.pulls - seen.lowering, squared_norm)
+        return objective, self._value(prices.multipliers - seen.lowering, squared_norm)
 
-    def mend(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
-        # A tilt mends negative products too, but one very short edge would set it for all.
-        if not dual.survey.tilt:
+    def repair(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+        # A shift repairs negative products too, but one very short edge would set it for all.
+        if not dual.costs.shift:
             return dual
-        field = dual.field.untangled(candidates, dual.products, dual.prices)
-        return dual if field is dual.field else Dual.over(candidates, field, dual.prices, workers)
+        residuals = dual.residuals.reflected(candidates, dual.products, dual.prices)
+        return (
+            dual
+            if residuals is dual.residuals
+            else Dual.over(candidates, residuals, dual.prices, workers)
+        )
 
-    def bound(self, dual: Dual, scan: tuple[Findings, Survey] | None) -> float:
-        field, prices, _, seen = dual
-        lowering, tilt = seen.lowering, seen.tilt
+    def bound(self, dual: Dual, scan: tuple[Findings, ReducedCosts] | None) -> Bound:
+        residuals, prices, _, seen = dual
+        lowering, shift = seen.lowering, seen.shift
         if scan is not None:
             found, outside = scan
-            lowering, tilt = np.maximum(lowering, outside.lowering), max(tilt, outside.tilt)
+            lowering, shift = np.maximum(lowering, outside.lowering), max(shift, outside.shift)
             # A pair is at least as long as either end's nearest; halved, for misranked near ties.
             shares, nearest = found.unlisted / 2, self.space.squared_distances[:, 0] / 2
-            lowering = np.maximum(lowering, np.minimum(shares, prices.pulls))
-            tilt = max(tilt, float(((shares - lowering) / nearest).max()))
-        return self._value(prices.pulls - lowering, field.squared_norm(tilt))
+            lowering = np.maximum(lowering, np.minimum(shares, prices.multipliers))
+            shift = max(shift, float(((shares - lowering) / nearest).max()))
+        multipliers, space = prices.multipliers - lowering, self.space
+
+        def witness() -> Witness:
+            in_order = multipliers[np.argsort(space.cloud.rows)]
+            return Witness(residuals.exported(shift), in_order * space.unit**2)
+
+        return Bound(self._value(multipliers, residuals.squared_norm(shift)), witness)
 
     def _value(self, multipliers: Floats, squared_norm: float) -> float:
         # The least that multipliers @ d can be for feasible degrees.
@@ -129,20 +142,20 @@ class DegreeProblem:
 
 @bare_kernel
 def _balance(
-    springs: Springs, softness: float, budget: float, squared_residual: float
+    lagrangian: Lagrangian, softness: float, budget: float, squared_residual: float
 ) -> tuple[float, float]:
     """Newton's method, in logarithms, on ``y @ d = 2 |R|²`` and ``softness |y| = budget``."""
-    table, targets, penalties = springs.table, springs.targets, springs.penalties
+    table, targets, penalties = lagrangian.table, lagrangian.targets, lagrangian.penalties
     factor = 1.0
     for _step in range(3):
         yy = yd = sdd = syd = syy = 0.0
         for i in range(len(table)):
-            stiffness = penalties[i] / (1 + penalties[i] * softness)
+            slope = penalties[i] / (1 + penalties[i] * softness)
             degree = targets[i] - table[i, SHORTFALL]
-            pull = stiffness * max(targets[i] - factor * degree, 0.0)
-            yy, yd = yy + pull * pull, yd + pull * degree
-            sdd += (pull > 0) * stiffness * degree * degree
-            syd, syy = syd + stiffness * pull * degree, syy + stiffness * pull * pull
+            multiplier = slope * max(targets[i] - factor * degree, 0.0)
+            yy, yd = yy + multiplier * multiplier, yd + multiplier * degree
+            sdd += (multiplier > 0) * slope * degree * degree
+            syd, syy = syd + slope * multiplier * degree, syy + slope * multiplier * multiplier
         if not (yd > 0 and yy > 0 and squared_residual > 0):
             break
         ray, ray_by_factor = np.log(yd / (2 * factor * squared_residual)), -factor * sdd / yd - 1

@@ -47,11 +47,11 @@ class GaussianSpace:
         laplacian = self.kernel.less_one
         return -2 * self.kernel_values(pairs) if laplacian else np.ones(len(pairs.source))
 
-    def field(self, graph: Incidence, weights: Floats) -> "GaussianField":
+    def residuals(self, graph: Incidence, weights: Floats) -> "GaussianResiduals":
         shape = (len(self.cloud.points),) * 2
         adjacency = sparse.csr_array((weights[graph.edges], graph.others, graph.starts), shape)
         diagonal = adjacency.sum(axis=1) if self.kernel.less_one else np.ones(shape[0])
-        return GaussianField(self, sparse.csr_array(sparse.diags_array(diagonal) - adjacency))
+        return GaussianResiduals(self, sparse.csr_array(sparse.diags_array(diagonal) - adjacency))
 
     def tracker(self, candidates: Candidates) -> Grams:
         points = self.cloud.points
@@ -68,8 +68,8 @@ class GaussianSpace:
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianField:
-    """A `Field`."""
+class GaussianResiduals:
+    """A `Residuals`."""
 
     space: GaussianSpace
     mixing: sparse.csr_array  # M
@@ -85,21 +85,25 @@ class GaussianField:
             self._offsets[pairs.source] + self._offsets[pairs.target] - self._cross_products(pairs)
         )
 
-    def squared_norm(self, tilt: float = 0.0) -> float:
+    def squared_norm(self, shift: float = 0.0) -> float:
         upper = sparse.triu(self.mixing, k=1, format="coo")
         ends = Pairs(upper.row.astype(np.int32), upper.col.astype(np.int32))
         norm = inner(self.mixing.diagonal(), self.own_products)
         norm += inner(upper.data, self._cross_products(ends))
-        return norm + tilt * (2 * float(self.own_products.sum()) + tilt * self.mixing.shape[0])
+        return norm + shift * (2 * float(self.own_products.sum()) + shift * self.mixing.shape[0])
 
-    def untangled(
+    def exported(self, shift: float) -> sparse.csr_array:
+        order = np.argsort(self.space.cloud.rows)
+        return sparse.csr_array(self.mixing + shift * sparse.eye_array(len(order)))[order][:, order]
+
+    def reflected(
         self, candidates: Candidates, products: Floats, prices: Prices
-    ) -> "GaussianField":
+    ) -> "GaussianResiduals":
         return self  # a residual that is not a short sum of features could not be scanned
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         space, cutoffs = self.space, -_NEGLIGIBLE * prices.levels
-        terms, excluded = self._offsets - prices.pulls / 2, known.excluded(len(cutoffs))
+        terms, excluded = self._offsets - prices.multipliers / 2, known.excluded(len(cutoffs))
         return scan_kernel(
             space.cloud.points, space.kernel, self.mixing, terms, cutoffs, excluded, space.workers
         )

@@ -23,7 +23,7 @@ _SCORE_ERROR = 0.25
 # dimensions, where the curvature is high, far more pairs are that close.
 _CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
 _SUSPECT = 0.05
-_UNTANGLING_PASSES = 100
+_REFLECTION_PASSES = 100
 
 
 class LinearSpace:
@@ -40,12 +40,12 @@ class LinearSpace:
     def lengths(self, pairs: Pairs) -> Floats:
         return pair_products(self.cloud.points, self.cloud.points, pairs, self.workers)
 
-    def field(self, graph: Incidence, weights: Floats) -> "LinearField":
+    def residuals(self, graph: Incidence, weights: Floats) -> "LinearResiduals":
         points = self.cloud.points
         residuals = aligned_zeros(points.shape, np.float64)
         work = len(graph.edges) * (points.shape[1] + 8)
-        self.workers.split(_sum_pulls, len(points), work, points, graph, weights, residuals)
-        return LinearField(self.cloud, self.workers, graph, residuals)
+        self.workers.split(_apply_laplacian, len(points), work, points, graph, weights, residuals)
+        return LinearResiduals(self.cloud, self.workers, graph, residuals)
 
     def tracker(self, candidates: Candidates) -> Coordinates | Grams:
         if not self._wide:
@@ -56,43 +56,51 @@ class LinearSpace:
 
 
 @dataclass(frozen=True, eq=False)
-class LinearField:
-    """A `Field`, in which a pair's product is ``(r_i - r_j) @ (x_i - x_j)``."""
+class LinearResiduals:
+    """A `Residuals`, in which a pair's product is ``(r_i - r_j) @ (x_i - x_j)``."""
 
     cloud: Cloud
     workers: Workers
     graph: Incidence
-    residuals: Floats
+    rows: Floats
 
     def products(self, pairs: Pairs) -> Floats:
-        return pair_products(self.residuals, self.cloud.points, pairs, self.workers)
+        return pair_products(self.rows, self.cloud.points, pairs, self.workers)
 
-    def squared_norm(self, tilt: float = 0.0) -> float:
-        tilted = self.residuals + tilt * self.cloud.points if tilt else self.residuals
-        return inner(tilted, tilted)
+    def squared_norm(self, shift: float = 0.0) -> float:
+        shifted = self.rows + shift * self.cloud.points if shift else self.rows
+        return inner(shifted, shifted)
 
-    def untangled(self, candidates: Candidates, products: Floats, prices: Prices) -> "LinearField":
+    def exported(self, shift: float) -> Floats:
+        return self.cloud.to_input(self.rows + shift * self.cloud.points)
+
+    def reflected(
+        self, candidates: Candidates, products: Floats, prices: Prices
+    ) -> "LinearResiduals":
         levels = prices.levels[candidates.source] + prices.levels[candidates.target]
-        residuals, suspects = padded(self.residuals), np.flatnonzero(products < _SUSPECT * levels)
-        _untangle(residuals, self.cloud.points, candidates, suspects)
-        return replace(self, residuals=residuals)
+        residuals, suspects = padded(self.rows), np.flatnonzero(products < _SUSPECT * levels)
+        _reflect(residuals, self.cloud.points, candidates, suspects)
+        return replace(self, rows=residuals)
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         margin = np.interp(prices.curvature, _CURVATURES, _MARGINS)
-        n_points, halves = len(prices.pulls), (prices.pulls + margin * np.abs(prices.pulls)) / 2
+        n_points, halves = (
+            len(prices.multipliers),
+            (prices.multipliers + margin * np.abs(prices.multipliers)) / 2,
+        )
         cutoffs, excluded = np.zeros(n_points), known.excluded(n_points)
         found, complete = self.cloud.scanner.lowest(
-            self.residuals, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
+            self.rows, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
         )
         return Findings.of(found, 2 * (1 + _SCORE_ERROR)) if complete else None
 
     def nearby(self, prices: Prices, known: Pairs) -> Pairs:
         points = self.cloud.points
-        return search_nearby(points, self.residuals, prices.pulls, known, self.graph, self.workers)
+        return search_nearby(points, self.rows, prices.multipliers, known, self.graph, self.workers)
 
 
 @bare_kernel
-def _sum_pulls(
+def _apply_laplacian(
     first: int, last: int, points: Floats, incidence: Incidence, weights: Floats, residuals: Floats
 ) -> None:
     """Sum ``L @ points`` from differences, so that nothing cancels."""
@@ -102,16 +110,14 @@ def _sum_pulls(
             weight = splat(peek(weights, peek(incidence.edges, place)))
             own, other = i * width, peek(incidence.others, place) * width
             for k in range(0, width, DOUBLE_LANES):
-                pull = weight * (load(points, own + k) - load(points, other + k))
-                store(residuals, own + k, load(residuals, own + k) + pull)
+                term = weight * (load(points, own + k) - load(points, other + k))
+                store(residuals, own + k, load(residuals, own + k) + term)
 
 
 @bare_kernel
-def _untangle(
-    residuals: Floats, points: Floats, candidates: Candidates, suspects: Integers
-) -> None:
+def _reflect(residuals: Floats, points: Floats, candidates: Candidates, suspects: Integers) -> None:
     """Push apart the residuals of each pair whose product is negative."""
-    for _ in range(_UNTANGLING_PASSES):
+    for _ in range(_REFLECTION_PASSES):
         settled = True
         for e in suspects:
             i, j = candidates.source[e], candidates.target[e]

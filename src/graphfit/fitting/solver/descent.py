@@ -7,8 +7,8 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.grams import Grams
 from graphfit.fitting.solver.interfaces import Dual, Problem
-from graphfit.fitting.solver.pricing import Survey, survey
-from graphfit.fitting.solver.schedule import check_in, check_out, plan_sweeps
+from graphfit.fitting.solver.pricing import ReducedCosts, price
+from graphfit.fitting.solver.schedule import gather, plan_sweeps, scatter
 from graphfit.fitting.solver.sweeps import Style, sweep
 from graphfit.kernels.workers import Workers
 
@@ -26,7 +26,7 @@ class Descent:
     """
 
     products: Floats
-    survey: Survey
+    costs: ReducedCosts
     _base: Floats
 
     def __init__(self, problem: Problem, start: Edges | None, workers: Workers) -> None:
@@ -39,7 +39,7 @@ class Descent:
             ends = np.append(self.candidates.pairs, [start.source, start.target], axis=1)
             self.candidates = self.measure(Pairs.between(*ends))
             self.candidates.weights[:] = start.to_adjacency(self._n_points)[self.candidates.pairs]
-        self._compute_field()
+        self._compute_residuals()
         if start is not None:
             problem.start(self.candidates, self.products)
         self._plan()
@@ -52,14 +52,14 @@ class Descent:
     def dual(self) -> Dual:
         """Residuals and prices to prove a bound with."""
         self.refresh()
-        present = Dual(self.field, self.prices, self.products, self.survey)
-        return self._problem.mend(present, self.candidates, self._workers)
+        present = Dual(self.residuals, self.prices, self.products, self.costs)
+        return self._problem.repair(present, self.candidates, self._workers)
 
     def admit(self, new: Candidates) -> None:
         """Add candidates, and drop those that are far from tight."""
         self.refresh()
-        keep = self._moving() | (self.survey.slack <= _FAR_FROM_TIGHT)
-        products = self.field.products(new.pairs)
+        keep = self._moving() | (self.costs.slack <= _FAR_FROM_TIGHT)
+        products = self.residuals.products(new.pairs)
         self.candidates, self._base = self.candidates.merged(keep, self._base, new, products)
         self.products = self._base
         if isinstance(self._state, Grams):
@@ -70,17 +70,19 @@ class Descent:
     def advance(self, style: Style, count: int, *, restart: bool) -> int:
         """Sweep `count` times, or until time runs out. Return the number of sweeps."""
         problem, candidates, state = self._problem, self.candidates, self._state
-        if not style.momentum or restart or self.survey.uphill:
+        if not style.momentum or restart or self.costs.uphill:
             self._age = candidates.previous[:] = 0
-        if (factor := problem.rebalance(self.survey)) != 1:
+        if (factor := problem.rebalance(self.costs)) != 1:
             earlier = (candidates.previous, state.previous) if self._age else ()
             for values in (candidates.weights, self._base, state.changes, *earlier):
                 values *= factor
-        chosen = self._moving() | (self.survey.slack <= _NEARLY_TIGHT)
-        schedule, springs, workers = self._schedule, problem.springs, self._workers
-        check_out(schedule, candidates, chosen, self._base, springs, style.relaxation, workers)
-        count = sweep(schedule, state, springs, problem.anchors, style, count, self._age, workers)
-        check_in(schedule, candidates, workers)
+        chosen = self._moving() | (self.costs.slack <= _NEARLY_TIGHT)
+        schedule, lagrangian, workers = self._schedule, problem.lagrangian, self._workers
+        gather(schedule, candidates, chosen, self._base, lagrangian, style.relaxation, workers)
+        count = sweep(
+            schedule, state, lagrangian, problem.self_weights, style, count, self._age, workers
+        )
+        scatter(schedule, candidates, workers)
         self._age += count * style.momentum
         self._unrefreshed += count
         if self._unrefreshed >= _MOST_SWEEPS_UNREFRESHED:
@@ -92,11 +94,11 @@ class Descent:
         return count
 
     def refresh(self) -> None:
-        """Bring `field` up to date, and clear the sweeps' rounding."""
+        """Bring `residuals` up to date, and clear the sweeps' rounding."""
         if self._unrefreshed:
             self._state.previous[:] -= self._state.changes
             self._state.changes[:] = self._unrefreshed = 0
-            self._compute_field()
+            self._compute_residuals()
             self._inspect()
 
     def edges(self) -> Edges:
@@ -108,10 +110,12 @@ class Descent:
     def _moving(self) -> Booleans:
         return (self.candidates.weights > 0) | (self.candidates.previous > 0)
 
-    def _compute_field(self) -> None:
+    def _compute_residuals(self) -> None:
         pairs, weights = self.candidates.pairs, self.candidates.weights
-        self.field = self._problem.field(Incidence.of(pairs, self._n_points, weights > 0), weights)
-        self.products = self._base = self.field.products(pairs)
+        self.residuals = self._problem.residuals(
+            Incidence.of(pairs, self._n_points, weights > 0), weights
+        )
+        self.products = self._base = self.residuals.products(pairs)
 
     def _plan(self) -> None:
         self._state = self._problem.space.tracker(self.candidates)
@@ -120,4 +124,4 @@ class Descent:
 
     def _inspect(self) -> None:
         self.prices = self._problem.prices()
-        self.survey = survey(self.candidates, self.products, self.prices, self._workers)
+        self.costs = price(self.candidates, self.products, self.prices, self._workers)

@@ -1,31 +1,36 @@
 """What the solver needs of a model. A model is a `Problem` over a `Space` of features."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 from graphfit.core.arrays import Floats
+from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
-from graphfit.fitting.solver.anchors import Anchors
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.coordinates import Coordinates
 from graphfit.fitting.solver.grams import Grams
-from graphfit.fitting.solver.pricing import Findings, Prices, Survey, survey
-from graphfit.fitting.solver.springs import Springs
+from graphfit.fitting.solver.lagrangian import Lagrangian
+from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, price
+from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.workers import Workers
 from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
 
 
-class Field(Protocol):
+class Residuals(Protocol):
     """The residuals ``R`` of some weights."""
 
     def products(self, pairs: Pairs) -> Floats:
         """Half the derivative of ``|R|²`` along each pair."""
 
-    def squared_norm(self, tilt: float = 0.0) -> float:
-        """``|R + tilt * features|²``."""
+    def squared_norm(self, shift: float = 0.0) -> float:
+        """``|R + shift * features|²``."""
 
-    def untangled(self, candidates: Candidates, products: Floats, prices: Prices) -> "Field":
-        """A field near this one, under which fewer candidates have a negative product."""
+    def exported(self, shift: float) -> Any:
+        """``R + shift * features``, as a `Witness` holds it."""
+
+    def reflected(self, candidates: Candidates, products: Floats, prices: Prices) -> "Residuals":
+        """A residuals near this one, under which fewer candidates have a negative product."""
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         """Search all pairs but the `known`, or a sample of them. None if time runs out."""
@@ -37,16 +42,25 @@ class Field(Protocol):
 class Dual(NamedTuple):
     """Residuals and prices, and what they say about some pairs."""
 
-    field: Field
+    residuals: Residuals
     prices: Prices
     products: Floats
-    survey: Survey
+    costs: ReducedCosts
 
     @classmethod
-    def over(cls, pairs: Candidates, field: Field, prices: Prices, workers: Workers) -> "Dual":
-        """Survey `pairs`."""
-        products = field.products(pairs.pairs)
-        return cls(field, prices, products, survey(pairs, products, prices, workers))
+    def over(
+        cls, pairs: Candidates, residuals: Residuals, prices: Prices, workers: Workers
+    ) -> "Dual":
+        """ReducedCosts `pairs`."""
+        products = residuals.products(pairs.pairs)
+        return cls(residuals, prices, products, price(pairs, products, prices, workers))
+
+
+class Bound(NamedTuple):
+    """A lower bound, and how to get the dual point behind it in the user's order and units."""
+
+    value: float
+    witness: Callable[[], Witness | None] = lambda: None
 
 
 class Space(Protocol):
@@ -55,12 +69,12 @@ class Space(Protocol):
     cloud: Cloud
     unit: float  # one unit of length in the caller's units
     squared_distances: Floats  # between the features of the cloud's neighbours
-    nearby_cost: float  # of `Field.nearby`, in sweeps; infinite if it can only scan all pairs
+    nearby_cost: float  # of `Residuals.nearby`, in sweeps; infinite if it can only scan all pairs
 
     def lengths(self, pairs: Pairs) -> Floats:
         """A quarter of the second derivative of ``|R|²`` along each pair."""
 
-    def field(self, graph: Incidence, weights: Floats) -> Field:
+    def residuals(self, graph: Incidence, weights: Floats) -> Residuals:
         """The residuals of a graph."""
 
     def tracker(self, candidates: Candidates) -> Coordinates | Grams:
@@ -71,32 +85,32 @@ class Problem(Protocol):
     """An objective and its constraints."""
 
     space: Space
-    springs: Springs
-    anchors: Anchors | None
+    lagrangian: Lagrangian
+    self_weights: SelfWeights | None
     floor: float  # an objective below this counts as this in the denominator of a gap
 
     def start(self, candidates: Candidates, products: Floats) -> None:
         """Begin from the candidates' weights."""
 
-    def field(self, graph: Incidence, weights: Floats) -> Field:
+    def residuals(self, graph: Incidence, weights: Floats) -> Residuals:
         """The residuals that sweeps go on from."""
 
     def prices(self) -> Prices:
         """The present prices."""
 
-    def rebalance(self, seen: Survey) -> float:
+    def rebalance(self, seen: ReducedCosts) -> float:
         """Prepare for a round of sweeps. Return a factor for the weights and residuals."""
 
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
         """Feasible edges near these, and their objective."""
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, seen: Survey
+        self, candidates: Candidates, products: Floats, prices: Prices, seen: ReducedCosts
     ) -> tuple[float, float]:
         """A quick objective and bound, as if there were no pairs but the candidates."""
 
-    def mend(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+    def repair(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
         """Make local repairs, which cost the bound less than the global ones in `bound`."""
 
-    def bound(self, dual: Dual, scan: tuple[Findings, Survey] | None) -> float:
-        """A lower bound over the candidates, or over all pairs given a scan and its survey."""
+    def bound(self, dual: Dual, scan: tuple[Findings, ReducedCosts] | None) -> Bound:
+        """A lower bound over the candidates, or over all pairs given a scan and its costs."""

@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graphfit.core.certificate import Certificate, Status
+from graphfit.core.certificate import Certificate, Status, Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.progress import Progress
 from graphfit.fitting.solver.descent import Descent
-from graphfit.fitting.solver.interfaces import Dual, Problem
+from graphfit.fitting.solver.interfaces import Bound, Dual, Problem
 from graphfit.fitting.solver.pacing import Pacing
 from graphfit.kernels.workers import Workers
 
 # Covers the float64 rounding of the sums behind a bound.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-11
 _LONE_ALLOWANCE = 10
-_MOMENTUM_STIFFENING = 2.0
+_MOMENTUM_PENALTY_FACTOR = 2.0
 
 
 class Solver:
@@ -36,7 +36,7 @@ class Solver:
             sampled=not certify,
             warm=start is not None,
         )
-        self._objective, self._lower_bound = math.inf, 0.0
+        self._objective, self._bound = math.inf, Bound(0.0)
         self._edges: Edges
 
     def solve(self, after_round: Callable[[], object]) -> tuple[Edges, Certificate]:
@@ -57,7 +57,7 @@ class Solver:
             elif step == "scan":
                 status = self._scan(last_chance)
             if pacing.style.momentum and not style.momentum:
-                self._problem.springs.stiffen(_MOMENTUM_STIFFENING)
+                self._problem.lagrangian.scale_penalties(_MOMENTUM_PENALTY_FACTOR)
             after_round()
         return self._edges, self._certificate(self._objective, status)
 
@@ -75,8 +75,21 @@ class Solver:
         edges, objective = self._problem.feasible(self._descent.edges())
         return edges, self._certificate(objective, "stopped")
 
+    def witness(self) -> Witness | None:
+        """The dual point behind the best bound."""
+        return self._bound.witness()
+
+    @property
+    def _lower_bound(self) -> float:
+        return self._bound.value * (1 - _ROUNDING)
+
     def _certificate(self, objective: float, status: Status) -> Certificate:
-        scale, bound = self._problem.space.unit**2, min(self._lower_bound, objective)
+        scale, bound = self._problem.space.unit**2, self._lower_bound
+        if bound > objective + _ROUNDING * self._problem.floor:
+            raise RuntimeError(
+                f"The lower bound {bound * scale:.17g} exceeds the objective "
+                f"{objective * scale:.17g}, which is a bug in graphfit. Please report it."
+            )
         return Certificate(objective * scale, bound * scale, self._gap(objective, bound), status)
 
     def _gap(self, objective: float, bound: float) -> float:
@@ -86,17 +99,19 @@ class Solver:
     def _search_nearby(self) -> None:
         descent = self._descent
         descent.refresh()
-        new = descent.field.nearby(descent.prices, descent.candidates.pairs)
+        new = descent.residuals.nearby(descent.prices, descent.candidates.pairs)
         self._pacing.searched_nearby(len(new.source))
         descent.admit(descent.measure(new))
 
     def _search_sample(self) -> None:
         descent = self._descent
         descent.refresh()
-        found = descent.field.scan(descent.prices, descent.candidates.pairs, self._pacing.sample)
+        found = descent.residuals.scan(
+            descent.prices, descent.candidates.pairs, self._pacing.sample
+        )
         if found is not None:
             new = descent.measure(found.pairs)
-            slack = Dual.over(new, descent.field, descent.prices, self._workers).survey.slack
+            slack = Dual.over(new, descent.residuals, descent.prices, self._workers).costs.slack
             self._pacing.sampled(int(np.count_nonzero(slack < -self._tol)))
             descent.admit(new)
 
@@ -115,20 +130,21 @@ class Solver:
             return "unproven"
         is_proven = self._gap(self._objective, self._lower_bound) <= tol
         dual, is_full = descent.dual(), self._certify and not (is_proven and pacing.sample_confirms)
-        found = dual.field.scan(
+        found = dual.residuals.scan(
             dual.prices, descent.candidates.pairs, None if is_full else pacing.sample
         )
         if found is None:
             return "stopped"
         new = descent.measure(found.pairs)
-        outside = Dual.over(new, dual.field, dual.prices, self._workers).survey
-        bound = problem.bound(dual, (found, outside)) * (1 - _ROUNDING)
-        if is_full:
-            self._lower_bound = max(self._lower_bound, bound)
+        outside = Dual.over(new, dual.residuals, dual.prices, self._workers).costs
+        proof = problem.bound(dual, (found, outside))
+        bound = proof.value
+        if is_full and bound > self._bound.value:
+            self._bound = proof
         gap = self._gap(self._objective, self._lower_bound if self._certify else bound)
         pacing.scanned(int(np.count_nonzero(outside.slack < -tol)), gap)
 
-        worst = max(descent.survey.worst, outside.worst, problem.springs.violation())
+        worst = max(descent.costs.worst, outside.worst, problem.lagrangian.violation())
         if gap <= tol and self._local_error(worst) <= tol:
             return "optimal" if self._certify else "unproven"
         if worst <= tol and (last_chance or pacing.stalled or not (bound or outside.worst)):
@@ -143,16 +159,16 @@ class Solver:
         """How far the solve would be from its end if there were no pairs but the candidates."""
         problem, descent = self._problem, self._descent
         objective, bound = problem.estimate(
-            descent.candidates, descent.products, descent.prices, descent.survey
+            descent.candidates, descent.products, descent.prices, descent.costs
         )
         objective = min(objective, self._objective)
         if objective <= self._tol * problem.floor:
             return 0.0
-        worst = max(descent.survey.worst, problem.springs.violation())
+        worst = max(descent.costs.worst, problem.lagrangian.violation())
         error = max(self._gap(objective, bound), self._local_error(worst))
         if error <= self._tol:
             # The quick bound leaves out the dearer repairs.
-            bound = problem.bound(descent.dual(), None)
+            bound = problem.bound(descent.dual(), None).value
             error = max(error, self._gap(objective, bound) if bound else worst)
         return error
 
@@ -161,4 +177,4 @@ class Solver:
 
         The objective is quadratic in a lone violation, so the worst one enters squared.
         """
-        return max(self._descent.survey.mean, (worst / _LONE_ALLOWANCE) ** 2)
+        return max(self._descent.costs.mean, (worst / _LONE_ALLOWANCE) ** 2)

@@ -18,7 +18,7 @@ _MOST_FOLLOWED = 40  # of a neighbour's edges, so that hubs cost no more than ot
 def search_nearby(
     points: Floats,
     residuals: Floats,
-    pulls: Floats,
+    multipliers: Floats,
     known: Pairs,
     graph: Incidence,
     workers: Workers,
@@ -34,7 +34,7 @@ def search_nearby(
             np.empty(n_points + 1, np.int32),
             np.empty(_LISTED),
         )
-        _walk(first, last, points, residuals, pulls, excluded, graph, partners, *scratch)
+        _walk(first, last, points, residuals, multipliers, excluded, graph, partners, *scratch)
 
     workers.split(walk, n_points, 4 * len(graph.others) * (width + 8))
     return Pairs.listed(partners, partners >= 0)
@@ -46,7 +46,7 @@ def _walk(
     last: int,
     points: Floats,
     residuals: Floats,
-    pulls: Floats,
+    multipliers: Floats,
     excluded: Excluded,
     graph: Incidence,
     partners: Integers,
@@ -74,9 +74,13 @@ def _walk(
             soon = peek(reached, min(step + _LOOKAHEAD, count - 1))
             prefetch(points, soon * points.shape[1])
             prefetch(residuals, soon * points.shape[1])
-            prefetch(pulls, soon)
+            prefetch(multipliers, soon)
             j = peek(reached, step)
-            cost = 2 * difference_product(residuals, points, i, j) - peek(pulls, i) - peek(pulls, j)
+            cost = (
+                2 * difference_product(residuals, points, i, j)
+                - peek(multipliers, i)
+                - peek(multipliers, j)
+            )
             place = len(costs) - 1
             if cost < costs[place]:
                 while place and cost < costs[place - 1]:

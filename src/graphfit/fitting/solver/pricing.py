@@ -1,7 +1,7 @@
 """Reduced costs: what adding weight to a pair would do to the objective.
 
 A pair's product is half the objective's derivative along it, and its reduced cost is twice the
-product less the pulls of its ends. At the optimum no cost is negative, and edges cost 0.
+product less the multipliers of its ends. At the optimum no cost is negative, and edges cost 0.
 """
 
 from dataclasses import dataclass
@@ -29,28 +29,28 @@ _N_MAXIMA, _N_SUMS = 2, 4
 class Prices(NamedTuple):
     """What each point brings to the reduced costs of its pairs."""
 
-    pulls: Floats
+    multipliers: Floats
     reserves: Floats  # how far a pull may be lowered to mend a violation
     levels: Floats  # a pair's own scale is the sum of its ends' levels, plus
     rise: float  # this times its squared length
     curvature: float  # the typical pull over the local scale; small for data of few dimensions
 
     @classmethod
-    def of(cls, pulls: Floats, reserves: Floats, scales: Floats) -> "Prices":
-        """Prices whose levels are the sizes of the pulls, with a floor where those are 0."""
-        sizes = np.abs(pulls)
+    def of(cls, multipliers: Floats, reserves: Floats, scales: Floats) -> "Prices":
+        """Prices whose levels are the sizes of the multipliers, with a floor where those are 0."""
+        sizes = np.abs(multipliers)
         curvature = float(np.minimum(sizes / scales, 1).mean())
         floor = _LEVEL_FLOOR * max(curvature, 1e-30)
-        return cls(pulls, reserves, sizes + floor * scales, floor / 4, curvature)
+        return cls(multipliers, reserves, sizes + floor * scales, floor / 4, curvature)
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class ReducedCosts:
     """What one pass over some pairs shows. A violation is the size of a negative cost."""
 
     slack: Floats  # each pair's cost over its own scale
     lowering: Floats  # of each pull, which mends every violation that has a product of 0 or more
-    tilt: float  # the largest negative product over its squared length
+    shift: float  # the largest negative product over its squared length
     worst: float  # the largest slack that should not be: negative, or on an edge
     mean: float  # the mean of such slacks, over all the pairs
     weighted_products: float
@@ -80,21 +80,21 @@ def inner(first: Floats, second: Floats) -> float:
     return float(np.einsum("i,i", first.ravel(), second.ravel()))
 
 
-def survey(pairs: Candidates, products: Floats, prices: Prices, workers: Workers) -> Survey:
+def price(pairs: Candidates, products: Floats, prices: Prices, workers: Workers) -> ReducedCosts:
     """Price pairs, given their products."""
-    slack, lowering = np.empty(len(products)), np.zeros(len(prices.pulls))
+    slack, lowering = np.empty(len(products)), np.zeros(len(prices.multipliers))
     # Fixed chunks, so that the sums do not depend on the number of threads.
     sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, _N_MAXIMA + _N_SUMS))
     arguments = pairs, products, prices, slack, lowering, sums
-    workers.split(_survey, len(sums), 12 * len(products), *arguments)
-    tilt, worst = sums[:, :_N_MAXIMA].max(axis=0).tolist()
+    workers.split(_price, len(sums), 12 * len(products), *arguments)
+    shift, worst = sums[:, :_N_MAXIMA].max(axis=0).tolist()
     total, weighted, squared, uphill = sums[:, _N_MAXIMA:].sum(axis=0).tolist()
     mean = total / max(len(slack), 1)
-    return Survey(slack, lowering, tilt, worst, mean, weighted, squared, uphill > 0)
+    return ReducedCosts(slack, lowering, shift, worst, mean, weighted, squared, uphill > 0)
 
 
 @bare_kernel
-def _survey(
+def _price(
     first: int,
     last: int,
     pairs: Candidates,
@@ -105,13 +105,13 @@ def _survey(
     sums: Floats,
 ) -> None:
     source, target, lengths, weights, previous = pairs
-    pulls, reserves, levels, rise, _ = prices
+    multipliers, reserves, levels, rise, _ = prices
     for chunk in range(first, last):
-        tilt = worst = total = weighted = squared = uphill = 0.0
+        shift = worst = total = weighted = squared = uphill = 0.0
         for e in range(chunk * _PAIRS_PER_CHUNK, min((chunk + 1) * _PAIRS_PER_CHUNK, len(slack))):
             i, j = peek(source, e), peek(target, e)
             product, weight = peek(products, e), peek(weights, e)
-            cost = 2 * product - peek(pulls, i) - peek(pulls, j)
+            cost = 2 * product - peek(multipliers, i) - peek(multipliers, j)
             relative = cost / (peek(levels, i) + peek(levels, j) + rise * peek(lengths, e))
             store(slack, e, relative)
             error, violation = maximum(-relative, relative * (weight > 0)), maximum(-cost, 0.0)
@@ -122,7 +122,7 @@ def _survey(
             one, other = peek(reserves, i), peek(reserves, j)
             raise_to(lowering, i, min(maximum(0.5 * violation, violation - other), one))
             raise_to(lowering, j, min(maximum(0.5 * violation, violation - one), other))
-            if product < -tilt * peek(lengths, e):
-                tilt = -product / peek(lengths, e)
-        for place, value in enumerate((tilt, worst, total, weighted, squared, uphill)):
+            if product < -shift * peek(lengths, e):
+                shift = -product / peek(lengths, e)
+        for place, value in enumerate((shift, worst, total, weighted, squared, uphill)):
             sums[chunk, place] = value

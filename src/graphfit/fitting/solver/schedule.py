@@ -11,7 +11,7 @@ import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.fitting.solver.candidates import Candidates
-from graphfit.fitting.solver.springs import SHORTFALL, STIFFNESS, Springs
+from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import peek, store
 from graphfit.kernels.workers import Workers
@@ -21,7 +21,7 @@ _MOST_BLOCKS = 64
 # A task's edges are dealt out from this many runs. Successive edges then share no point, and the
 # processor overlaps them.
 _STREAMS = 8
-_STIFF = 2.0  # springs this much stiffer than an edge call for its exact step
+_STIFF = 2.0  # lagrangian this much stiffer than an edge call for its exact step
 
 
 class Schedule(NamedTuple):
@@ -59,24 +59,24 @@ def plan_sweeps(candidates: Candidates, n_points: int) -> Schedule:
     )
 
 
-def check_out(
+def gather(
     schedule: Schedule,
     candidates: Candidates,
     chosen: Booleans,
     base: Floats,
-    springs: Springs,
+    lagrangian: Lagrangian,
     relaxation: float,
     workers: Workers,
 ) -> None:
     """Copy the `chosen` candidates into the schedule."""
-    arguments = schedule, candidates, chosen, base, springs, relaxation
-    workers.split(_check_out, len(schedule.runs), 12 * len(chosen), *arguments)
+    arguments = schedule, candidates, chosen, base, lagrangian, relaxation
+    workers.split(_gather, len(schedule.runs), 12 * len(chosen), *arguments)
 
 
-def check_in(schedule: Schedule, candidates: Candidates, workers: Workers) -> None:
+def scatter(schedule: Schedule, candidates: Candidates, workers: Workers) -> None:
     """Copy the swept weights back."""
     weights, previous = candidates.weights, candidates.previous
-    workers.split(_check_in, len(schedule.runs), 3 * len(weights), schedule, weights, previous)
+    workers.split(_scatter, len(schedule.runs), 3 * len(weights), schedule, weights, previous)
 
 
 @inlined
@@ -109,28 +109,28 @@ def _pick(schedule: Schedule, a: int, target: Integers, chosen: Booleans) -> Non
 
 
 @bare_kernel
-def _check_out(
+def _gather(
     first: int,
     last: int,
     schedule: Schedule,
     candidates: Candidates,
     chosen: Booleans,
     base: Floats,
-    springs: Springs,
+    lagrangian: Lagrangian,
     relaxation: float,
 ) -> None:
     source, target, lengths, weights, previous = candidates
-    table = springs.table
+    table = lagrangian.table
     for a in range(first, last):
         _pick(schedule, a, target, chosen)
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
             e = peek(schedule.picks, place)
             i, j, curvature = peek(source, e), peek(target, e), 4 * peek(lengths, e)
-            stiffness = peek(table, 2 * i + STIFFNESS) + peek(table, 2 * j + STIFFNESS)
+            slope = peek(table, 2 * i + SLOPE) + peek(table, 2 * j + SLOPE)
             # A spring that is slack would slow a short edge down for nothing.
             least = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL))
-            exact = (least < springs.floor) & (stiffness > _STIFF * curvature)
-            rate = -curvature if exact else relaxation / (curvature + stiffness)
+            exact = (least < lagrangian.floor) & (slope > _STIFF * curvature)
+            rate = -curvature if exact else relaxation / (curvature + slope)
             store(schedule.source, place, i)
             store(schedule.target, place, j)
             store(schedule.base, place, 2 * peek(base, e))
@@ -140,7 +140,7 @@ def _check_out(
 
 
 @bare_kernel
-def _check_in(first: int, last: int, schedule: Schedule, weights: Floats, previous: Floats) -> None:
+def _scatter(first: int, last: int, schedule: Schedule, weights: Floats, previous: Floats) -> None:
     for a in range(first, last):
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
             e = peek(schedule.picks, place)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Integers, Reals
-from graphfit.fitting.solver.anchors import Anchors, move_anchors
 from graphfit.fitting.solver.coordinates import Coordinates, move_residuals
 from graphfit.fitting.solver.grams import Grams, move_slots, slot_product
+from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian, move_multipliers
 from graphfit.fitting.solver.schedule import Schedule
-from graphfit.fitting.solver.springs import SHORTFALL, STIFFNESS, Springs, move_multipliers
+from graphfit.fitting.solver.self_weights import SelfWeights, move_self_weights
 from graphfit.kernels.atomics import claim, give_way, increment, observe
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import maximum, peek, prefetch, register_lanes, store
@@ -34,8 +34,8 @@ class Style(NamedTuple):
 def sweep(
     schedule: Schedule,
     state: Coordinates | Grams,
-    springs: Springs,
-    anchors: Anchors | None,
+    lagrangian: Lagrangian,
+    self_weights: SelfWeights | None,
     style: Style,
     count: int,
     age: int,
@@ -53,7 +53,17 @@ def sweep(
     while done < count and not (done and workers.out_of_time):
         batch = min(count - done, 2 * max(1, int(_MOST_WORK_PER_CALL / work / 2)))
         counters = np.zeros((n_blocks + 1) * n_blocks * _SPACING, np.int64)
-        shared = schedule, direct, grams, springs, anchors, style, batch, age + done, counters
+        shared = (
+            schedule,
+            direct,
+            grams,
+            lagrangian,
+            self_weights,
+            style,
+            batch,
+            age + done,
+            counters,
+        )
         workers.run(_take_tasks, [(rank, threads, *shared) for rank in range(threads)])
         done += batch
     return done
@@ -66,8 +76,8 @@ def _take_tasks(
     schedule: Schedule,
     direct: Coordinates | None,
     grams: Grams | None,
-    springs: Springs,
-    anchors: Anchors | None,
+    lagrangian: Lagrangian,
+    self_weights: SelfWeights | None,
     style: Style,
     count: int,
     age: int,
@@ -96,17 +106,17 @@ def _take_tasks(
             if b < a or not _wait_and_claim(counters, a, b, turn, ticket, number):
                 continue
             if style.momentum and not backward:
-                _carry_on(schedule, direct, grams, springs, a, b, share)
-                if anchors is not None and a == b:
+                _carry_on(schedule, direct, grams, lagrangian, a, b, share)
+                if self_weights is not None and a == b:
                     first, last = schedule.bounds[a], schedule.bounds[a + 1]
-                    _extrapolate(anchors.changes, anchors.previous, first, last, 1, share)
-            _do_task(schedule, direct, grams, springs, a, b, backward)
+                    _extrapolate(self_weights.changes, self_weights.previous, first, last, 1, share)
+            _do_task(schedule, direct, grams, lagrangian, a, b, backward)
             for block in range(a, b + 1, max(b - a, 1)):
                 if phase == n_blocks - 1:
                     first, last = schedule.bounds[block], schedule.bounds[block + 1]
-                    if anchors is not None:
-                        move_anchors(anchors, springs, first, last)
-                    move_multipliers(springs, first, last, multiplier_step)
+                    if self_weights is not None:
+                        move_self_weights(self_weights, lagrangian, first, last)
+                    move_multipliers(lagrangian, first, last, multiplier_step)
                 increment(counters, block * _SPACING)
 
 
@@ -127,7 +137,7 @@ def _carry_on(
     schedule: Schedule,
     direct: Coordinates | None,
     grams: Grams | None,
-    springs: Springs,
+    lagrangian: Lagrangian,
     a: int,
     b: int,
     share: float,
@@ -137,7 +147,7 @@ def _carry_on(
     _extrapolate(schedule.weights, schedule.previous, start, stop, 1, share)
     if a == b:
         first, last = schedule.bounds[a], schedule.bounds[a + 1]
-        _extrapolate(springs.table, springs.previous, first, last, 2, share)
+        _extrapolate(lagrangian.table, lagrangian.previous, first, last, 2, share)
         if direct is not None:
             width = direct.points.shape[1]
             _extrapolate(direct.changes, direct.previous, first * width, last * width, 1, share)
@@ -161,7 +171,7 @@ def _do_task(
     schedule: Schedule,
     direct: Coordinates | None,
     grams: Grams | None,
-    springs: Springs,
+    lagrangian: Lagrangian,
     a: int,
     b: int,
     backward: bool,
@@ -172,17 +182,17 @@ def _do_task(
         width, lanes = direct.points.shape[1], register_lanes(direct.points)
         # The common widths get loops of their own, which the compiler unrolls.
         if width == lanes:
-            _relax_directly(schedule, direct, springs, first, last, way, lanes, lanes)
+            _relax_directly(schedule, direct, lagrangian, first, last, way, lanes, lanes)
         elif width == 2 * lanes:
-            _relax_directly(schedule, direct, springs, first, last, way, 2 * lanes, lanes)
+            _relax_directly(schedule, direct, lagrangian, first, last, way, 2 * lanes, lanes)
         else:
             _relax_directly(
-                schedule, direct, springs, first, last, way, width, opaque_lanes(direct.points)
+                schedule, direct, lagrangian, first, last, way, width, opaque_lanes(direct.points)
             )
     if grams is not None:
         for e in range(first, last, way):
             i, j, pick = peek(schedule.source, e), peek(schedule.target, e), peek(schedule.picks, e)
-            step = _take_step(schedule, springs, e, i, j, slot_product(grams, pick))
+            step = _take_step(schedule, lagrangian, e, i, j, slot_product(grams, pick))
             if step:
                 move_slots(grams, i, peek(grams.rows, 2 * pick), step)
                 move_slots(grams, j, peek(grams.rows, 2 * pick + 1), step)
@@ -192,7 +202,7 @@ def _do_task(
 def _relax_directly(
     schedule: Schedule,
     direct: Coordinates,
-    springs: Springs,
+    lagrangian: Lagrangian,
     e: int,
     last: int,
     way: int,
@@ -206,21 +216,23 @@ def _relax_directly(
                 soon = peek(ends, e + way * _LOOKAHEAD)
                 prefetch(direct.points, soon * width)
                 prefetch(direct.changes, soon * width)
-                prefetch(springs.table, 2 * soon)
+                prefetch(lagrangian.table, 2 * soon)
         i, j = peek(schedule.source, e), peek(schedule.target, e)
         change = product_of_width(direct.changes, direct.points, i, j, width, lanes)
-        move_residuals(direct, i, j, width, lanes, _take_step(schedule, springs, e, i, j, change))
+        move_residuals(
+            direct, i, j, width, lanes, _take_step(schedule, lagrangian, e, i, j, change)
+        )
         e += way
 
 
 @inlined
 def _take_step(
-    schedule: Schedule, springs: Springs, e: int, i: int, j: int, change: float
+    schedule: Schedule, lagrangian: Lagrangian, e: int, i: int, j: int, change: float
 ) -> float:
     """Move one weight, and the degrees with it. Its product has moved by `change`."""
-    table, floor = springs.table, springs.floor
+    table, floor = lagrangian.table, lagrangian.floor
     first_short, second_short = peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL)
-    first, second = peek(table, 2 * i + STIFFNESS), peek(table, 2 * j + STIFFNESS)
+    first, second = peek(table, 2 * i + SLOPE), peek(table, 2 * j + SLOPE)
     rate, weight, base = peek(schedule.rates, e), peek(schedule.weights, e), peek(schedule.base, e)
     if rate > 0:
         pull = first * maximum(first_short, floor) + second * maximum(second_short, floor)

@@ -1,6 +1,6 @@
 """The augmented Lagrangian that ties each point's degree ``d`` to 1.
 
-A point pulls on its edges with ``y = stiffness * max(floor, target - d)``, where
+A point multipliers on its edges with ``y = slope * max(floor, target - d)``, where
 ``target = 1 + z / penalty`` holds its multiplier ``z``. At the optimum ``y`` is ``z``.
 """
 
@@ -12,7 +12,7 @@ from graphfit.core.arrays import Floats
 from graphfit.kernels.jit import inlined
 from graphfit.kernels.simd import aligned_zeros, maximum, peek, store
 
-SHORTFALL, STIFFNESS = range(2)
+SHORTFALL, SLOPE = range(2)
 
 _SCALE_SHARE = 0.25
 _SCALE_NEIGHBOURS = 5
@@ -26,41 +26,41 @@ def local_scales(squared_distances: Floats) -> Floats:
     return _SCALE_SHARE * np.minimum(typical, _MOST_SCALE_OVER_NEAREST * squared_distances[:, 0])
 
 
-class Springs(NamedTuple):
+class Lagrangian(NamedTuple):
     """The state that sweeps work on."""
 
-    table: Floats  # (n_points, 2): the SHORTFALL, target - d, and the STIFFNESS
+    table: Floats  # (n_points, 2): the SHORTFALL, target - d, and the SLOPE
     targets: Floats
     penalties: Floats
     previous: Floats  # the shortfalls before the last step of momentum
     floor: float  # 0 where a degree may exceed 1 freely, and minus infinity where it may not
 
     @classmethod
-    def at_rest(cls, penalties: Floats, floor: float) -> "Springs":
-        """Springs for a graph with no edges, and with no stiffness yet."""
+    def at_rest(cls, penalties: Floats, floor: float) -> "Lagrangian":
+        """Lagrangian for a graph with no edges, and with no slope yet."""
         table = aligned_zeros((len(penalties), 2), np.float64)
         table[:, SHORTFALL] = 1
         return cls(table, np.ones(len(table)), penalties.copy(), np.ones(len(table)), floor)
 
     @property
     def degrees(self) -> Floats:
-        """The degrees that the springs feel."""
+        """The degrees that the lagrangian feel."""
         return self.targets - self.table[:, SHORTFALL]
 
-    def pulls(self) -> Floats:
+    def multipliers(self) -> Floats:
         """The best present estimate of the multipliers."""
-        return self.table[:, STIFFNESS] * np.maximum(self.table[:, SHORTFALL], self.floor)
+        return self.table[:, SLOPE] * np.maximum(self.table[:, SHORTFALL], self.floor)
 
     def violation(self) -> float:
         """How far any degree is from where its multiplier wants it."""
-        return float(np.abs(self.pulls() / self.penalties + 1 - self.targets).max())
+        return float(np.abs(self.multipliers() / self.penalties + 1 - self.targets).max())
 
     def reset(self, degrees: Floats, multipliers: Floats) -> None:
         """Start from these degrees and multipliers."""
         self.targets[:] = 1 + multipliers / self.penalties
         self.table[:, SHORTFALL] = self.targets - degrees
 
-    def stiffen(self, factor: float) -> None:
+    def scale_penalties(self, factor: float) -> None:
         """Multiply the penalties, keeping the multipliers."""
         degrees, multipliers = self.degrees, (self.targets - 1) * self.penalties
         self.penalties[:] *= factor
@@ -68,16 +68,16 @@ class Springs(NamedTuple):
 
     def set_softness(self, softness: float) -> None:
         """Let each degree fall short by `softness` times its multiplier."""
-        self.table[:, STIFFNESS] = self.penalties / (1 + self.penalties * softness)
+        self.table[:, SLOPE] = self.penalties / (1 + self.penalties * softness)
 
 
 @inlined
-def move_multipliers(springs: Springs, first: int, last: int, share: float) -> None:
-    """Move the multipliers of a range of points a `share` of the way to their pulls."""
-    table, targets, penalties, previous, floor = springs
+def move_multipliers(lagrangian: Lagrangian, first: int, last: int, share: float) -> None:
+    """Move the multipliers of a range of points a `share` of the way to their multipliers."""
+    table, targets, penalties, previous, floor = lagrangian
     for i in range(first, last):
         shortfall = peek(table, 2 * i + SHORTFALL)
-        pull = peek(table, 2 * i + STIFFNESS) * maximum(shortfall, floor)
+        pull = peek(table, 2 * i + SLOPE) * maximum(shortfall, floor)
         shift = share * (1 + pull / peek(penalties, i) - peek(targets, i))
         store(targets, i, peek(targets, i) + shift)
         store(table, 2 * i + SHORTFALL, shortfall + shift)

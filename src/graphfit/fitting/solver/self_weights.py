@@ -8,12 +8,12 @@ a spring holds ``t_i + d_i`` to 1.
 from typing import NamedTuple
 
 from graphfit.core.arrays import Floats, Reals
-from graphfit.fitting.solver.springs import SHORTFALL, STIFFNESS, Springs
+from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
 from graphfit.kernels.jit import inlined
 from graphfit.kernels.simd import load_register, peek, register_lanes, scaled, store, total
 
 
-class Anchors(NamedTuple):
+class SelfWeights(NamedTuple):
     """A point's features are its row of `directions`, and a constant height."""
 
     directions: Reals
@@ -27,20 +27,28 @@ class Anchors(NamedTuple):
 
 
 @inlined
-def move_anchors(anchors: Anchors, springs: Springs, first: int, last: int) -> None:
+def move_self_weights(
+    self_weights: SelfWeights, lagrangian: Lagrangian, first: int, last: int
+) -> None:
     """Give each of a range of points its best share."""
-    directions, residuals, table = anchors.directions, anchors.residual_changes, springs.table
+    directions, residuals, table = (
+        self_weights.directions,
+        self_weights.residual_changes,
+        lagrangian.table,
+    )
     width, lanes = directions.shape[1], register_lanes(directions)
     for i in range(first, last):
-        product = peek(anchors.base, i) + anchors.squared_height * peek(anchors.changes, i)
+        product = peek(self_weights.base, i) + self_weights.squared_height * peek(
+            self_weights.changes, i
+        )
         for k in range(i * width, (i + 1) * width, lanes):
             product += total(load_register(residuals, k) * load_register(directions, k))
-        shortfall, stiffness = peek(table, 2 * i + SHORTFALL), peek(table, 2 * i + STIFFNESS)
-        squared_norm = peek(anchors.squared_norms, i)
-        step = (stiffness * shortfall - 2 * product) / (2 * squared_norm + stiffness)
+        shortfall, slope = peek(table, 2 * i + SHORTFALL), peek(table, 2 * i + SLOPE)
+        squared_norm = peek(self_weights.squared_norms, i)
+        step = (slope * shortfall - 2 * product) / (2 * squared_norm + slope)
         for k in range(i * width, (i + 1) * width, lanes):
             move = scaled(load_register(directions, k), step)
             store(residuals, k, load_register(residuals, k) + move)
-        store(anchors.changes, i, peek(anchors.changes, i) + step)
-        store(anchors.products, i, product + step * squared_norm)
+        store(self_weights.changes, i, peek(self_weights.changes, i) + step)
+        store(self_weights.products, i, product + step * squared_norm)
         store(table, 2 * i + SHORTFALL, shortfall - step)
