@@ -1,15 +1,19 @@
 """Versioned ``.npz`` files with a JSON header and no pickle."""
 
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from graphfit.core.files import PathLike, atomic_write
+
+# Where a ZIP file counts its members, in bytes before its closing comment.
+_COUNT_FROM_END = 12
 
 
 def write_archive(
@@ -29,8 +33,9 @@ def read_archive(
     with Path(path).open("rb") as file:
         if file.read(2) != b"PK":
             raise ValueError(foreign)
-        file.seek(0)
         try:
+            _check_whole(file)
+            file.seek(0)
             with np.load(file, allow_pickle=False) as archive:
                 arrays = dict(archive) if "header" in archive else {}
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as e:
@@ -50,3 +55,13 @@ def read_archive(
             f"{newest_version}. Upgrade graphfit."
         )
     return header, arrays
+
+
+def _check_whole(file: BinaryIO) -> None:
+    """NumPy parses a member before its checksum is read, and misses one that the index has lost."""
+    with zipfile.ZipFile(file) as archive:
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged!r} fails its check")
+        file.seek(-_COUNT_FROM_END - len(archive.comment), os.SEEK_END)
+        if int.from_bytes(file.read(2), "little") != len(archive.infolist()):
+            raise ValueError("its index has lost a part")
