@@ -37,7 +37,8 @@ def client(alone):
 
 
 def tasks_done(client):
-    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    """The count of the worker that has done fewest."""
+    return min(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
 def test_a_cluster_finds_the_same_graph(client, alone):
@@ -70,6 +71,30 @@ def test_a_worker_may_die_mid_scan(client, alone, tmp_path):
                 os._exit(1)
 
     client.register_plugin(Crash())
+    graph = fit_graph(X, client=client)
+    assert marker.exists()
+    assert graph.certificate == alone.certificate
+
+
+@pytest.mark.parametrize("arrival", ["update_data", "gather_dep"])
+def test_a_worker_may_die_as_its_data_arrives(client, alone, tmp_path, arrival):
+    marker = tmp_path / "died"
+
+    def sabotage(dask_worker):
+        working = getattr(dask_worker, arrival)
+
+        def die_once(*arguments, **options):
+            if not marker.exists():
+                marker.touch()
+                os._exit(1)
+            return working(*arguments, **options)
+
+        setattr(dask_worker, arrival, die_once)
+        if arrival in dask_worker.handlers:
+            dask_worker.handlers[arrival] = die_once
+
+    client.wait_for_workers(2)
+    client.run(sabotage)
     graph = fit_graph(X, client=client)
     assert marker.exists()
     assert graph.certificate == alone.certificate

@@ -1,7 +1,9 @@
 """Dealing the rounds of a scan out to a Dask cluster."""
 
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -31,11 +33,16 @@ class Cluster:
     @property
     def n_threads(self) -> int:
         """How many tasks the cluster runs at once."""
+        return len(self._threads())
+
+    def _threads(self) -> list[str | None]:
+        """The address of each thread's worker."""
         try:
             self._client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except TimeoutError as error:
             raise ConnectionError("The Dask cluster has no workers. Start some.") from error
-        return max(1, sum(self._client.nthreads().values()))
+        counts = self._client.nthreads()
+        return [address for address, count in counts.items() for _ in range(count)] or [None]
 
     def scan(self, scan_rounds: ScanRounds, query: Query, found: Lowest, n_blocks: int) -> bool:
         """Add the pairs of every round but the first to `found`. Return False if time ran out."""
@@ -64,17 +71,21 @@ class Cluster:
         from distributed import wait
 
         client = self._client
-        if self._sent_points is None or self._sent_points.status != "finished":
-            (self._sent_points,) = client.scatter([self._v], broadcast=True, hash=False)
         # A full list can still take a partner that ties with its last.
         last, full = found.scores[:, -1], found.partners[:, -1] >= 0
         cutoffs = np.where(full, np.nextafter(last, np.inf), last)
         rest = _Parcel(query._replace(u=None if query.same else query.u, v=None), cutoffs)  # type: ignore[arg-type]
-        (sent,) = client.scatter([rest], broadcast=True, hash=False)
+        if self._sent_points is None or self._sent_points.status != "finished":
+            self._sent_points = self._send(self._v)
+        if self._sent_points is None or (sent := self._send(rest)) is None:
+            return shares
         shared = scan_rounds, self._sent_points, self._n_columns, sent, found.scores.shape[1]
+        # Left alone, Dask would keep the tasks on the one worker that holds their data.
+        places = cycle(self._threads())
+        options = {"pure": False, "allow_other_workers": True}
         running = {
-            client.submit(_scan_share, *shared, n_blocks, share, pure=False): share
-            for share in shares
+            client.submit(_scan_share, *shared, n_blocks, share, workers=place, **options): share
+            for share, place in zip(shares, places, strict=False)
         }
         lost = []
         try:
@@ -82,7 +93,7 @@ class Cluster:
                 try:
                     wait(list(running), timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
                 except (TimeoutError, CancelledError):
-                    _ = self.n_threads  # raises if no worker is left
+                    self._threads()  # raises if no worker is left
                 for future in [future for future in running if future.done()]:
                     share = running.pop(future)
                     try:
@@ -92,6 +103,18 @@ class Cluster:
         finally:
             client.cancel(list(running))
         return [*lost, *running.values()]
+
+    def _send(self, data: Any) -> Any:
+        """A future for `data` on one worker, or None if that worker was lost meanwhile.
+
+        The others fetch it as their tasks need it. Dask's broadcast does not survive a lost worker.
+        """
+        self._threads()
+        try:
+            return self._client.scatter([data], hash=False)[0]
+        except OSError:
+            time.sleep(_POLL_SECONDS)  # for the scheduler to notice
+            return None
 
 
 class _Parcel:
