@@ -1,4 +1,4 @@
-"""Regenerate the table of average degrees that `intrinsic_dimension` reads.
+"""Regenerate the tables of degrees and of distances' growth that `intrinsic_dimension` reads.
 
 python benchmarks/calibrate_dimension.py [OUTPUT]
 """
@@ -33,11 +33,21 @@ def clouds(n_rows, n_dimensions, rng):
         yield draw(size=(n_rows, n_dimensions)) @ mixing.T
 
 
-def log_degrees(n_rows, n_dimensions):
+def samples(n_rows, n_dimensions):
     rng = np.random.default_rng([n_rows, n_dimensions])
     repeats = np.clip(2400 // n_rows, 1, 12 if n_dimensions > 1 else 2)
-    samples = (X for _ in range(repeats) for X in clouds(n_rows, n_dimensions, rng))
-    return np.log([dimension.calibrated_graph(X, n_jobs=1).average_degree for X in samples])
+    return (X for _ in range(repeats) for X in clouds(n_rows, n_dimensions, rng))
+
+
+def log_degrees(n_rows, n_dimensions):
+    graphs = (dimension.calibrated_graph(X, n_jobs=1) for X in samples(n_rows, n_dimensions))
+    return np.log([graph.average_degree for graph in graphs])
+
+
+def growth(n_rows, n_dimensions):
+    logs = map(dimension.log_distances, samples(n_rows, n_dimensions))
+    found = [dimension.distance_growth(each, dimension.FEW_NEIGHBOURS) for each in logs]
+    return round(float(np.mean(found)), 3) if n_dimensions > 1 else 1
 
 
 def main():
@@ -61,6 +71,7 @@ def main():
         "dimensions": DIMENSIONS,
         "degrees": np.exp(means).round(3).tolist(),
         "deviations": np.sqrt(variances).round(4).tolist(),  # of the degree's logarithm
+        "growth": [[growth(n, d) for d in DIMENSIONS] for n in ROWS],
     }
     output.write_text(json.dumps(table).replace("], ", "],\n ") + "\n")
 

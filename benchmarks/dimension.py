@@ -6,6 +6,7 @@ python benchmarks/dimension.py [--only subspaces manifolds report timing]
 
 import argparse
 import time
+import warnings
 
 import numpy as np
 from measuring import print_table
@@ -39,17 +40,20 @@ def subspaces(rng):
     }
     rows = []
     for name, embed in embeddings.items():
-        for n_rows in (100, 300, 1000, 3000):
-            errors, covered = [], []
+        for n_rows in (100, 300, 1000):
+            errors, covered, warned = [], [], []
             for truth in range(2, 21):
                 for draw in (rng.uniform, rng.normal):
                     X = embed(draw(size=(n_rows, truth)))
                     found = gf.intrinsic_dimension(X + 1e-5 * X.std() * rng.normal(size=X.shape))
                     errors.append(found.dimension / truth - 1)
                     covered.append(found.interval[0] <= truth <= found.interval[1])
+                    warned.append(bool(found.caution))
             worst, mean = max(errors, key=abs), np.abs(errors).mean()
-            rows.append([name, n_rows, f"{mean:.0%}", f"{worst:+.0%}", f"{np.mean(covered):.0%}"])
-    print_table(["Subspace", "Rows", "Mean error", "Worst error", "In the interval"], rows)
+            shares = (f"{np.mean(marks):.0%}" for marks in (covered, warned))
+            rows.append([name, n_rows, f"{mean:.0%}", f"{worst:+.0%}", *shares])
+    headings = ["Subspace", "Rows", "Mean error", "Worst error", "In the interval", "Warned"]
+    print_table(headings, rows)
 
 
 def shapes(n_rows, rng):
@@ -93,20 +97,22 @@ def shapes(n_rows, rng):
 
 def manifolds(rng):
     """Shapes go into 60 columns with noise of 1e-5, so that the limit by the span plays no part."""
-    methods, found = estimators(), {}
+    methods, found, warned = estimators(), {}, {}
     for _ in range(3):
         for name, truth, X in shapes(1000, rng):
             X = rotated(X, 60, rng)
             X += 1e-5 * X.std() * rng.normal(size=X.shape)
             found.setdefault((name, truth), []).append([estimate(X) for estimate in methods])
+            warned.setdefault((name, truth), []).append(bool(gf.intrinsic_dimension(X).caution))
     rows = []
     for (name, truth), estimates in found.items():
         means = np.mean(estimates, axis=0)
         cells = [f"{mean:.1f}" for mean in means]
         errors = np.abs(means.round(1) - truth).round(1)
         marks = ["**" * bool(error == errors.min()) for error in errors]
-        rows.append([name, truth, *(m + cell + m for m, cell in zip(marks, cells, strict=True))])
-    print_table(["Manifold", "Dimension", *METHODS], rows)
+        cells = [mark + cell + mark for mark, cell in zip(marks, cells, strict=True)]
+        rows.append([name, truth, *cells, sum(warned[name, truth])])
+    print_table(["Manifold", "Dimension", *METHODS, "Warnings in 3"], rows)
 
 
 def report(rng):
@@ -148,6 +154,7 @@ def main():
     parts = {part.__name__: part for part in (subspaces, manifolds, report, timing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    warnings.filterwarnings("ignore", "The estimate of dimension")
     for name in parser.parse_args().only:
         parts[name](np.random.default_rng(0))
 

@@ -4,6 +4,7 @@ python examples/dimension.py [OUTPUT_FOLDER]
 """
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +23,12 @@ tables = {
     "handwritten digits": load_digits().data,
 }
 for name, X in tables.items():
-    found = gf.intrinsic_dimension(X)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # printed below
+        found = gf.intrinsic_dimension(X)
     low, high = found.interval
     print(f"{name}: {found.dimension:.1f} dimensions ({low:.1f} to {high:.1f})")
+    if found.caution:
+        print(f"  That may be {found.caution}.")
 
 
 def degree(samples):

@@ -32,15 +32,38 @@ def test_the_degree_is_that_of_the_soft_graph():
     assert found.n_rows == found.sample_size == 300
 
 
-def test_thinner_samples_see_past_noise():
-    found = gf.intrinsic_dimension(subspace(1000, 3, noise=0.05))
+def test_thinner_samples_see_past_noise_and_say_so():
+    with pytest.warns(UserWarning, match="too high.*noisy"):
+        found = gf.intrinsic_dimension(subspace(1000, 3, noise=0.05))
     assert found.average_degree > 10  # as in 6 dimensions or more
     assert found.sample_size < found.n_rows
-    assert found.dimension < 5
+    assert found.dimension == pytest.approx(3, rel=0.25)
+    assert "noisy" in found.caution
 
 
-def test_a_curved_surface_reads_below_its_span():
-    assert 1.8 < gf.intrinsic_dimension(make_swiss_roll(400, random_state=0)[0]).dimension < 2.8
+def torus(n_rows, dimension):
+    angles = np.random.default_rng(dimension).uniform(0, 2 * np.pi, (n_rows, dimension))
+    return np.hstack([np.cos(angles), np.sin(angles)])
+
+
+@pytest.mark.parametrize("X", [make_swiss_roll(400, random_state=0)[0], torus(400, 2)])
+def test_a_curved_surface_is_read_right(X):
+    found = gf.intrinsic_dimension(X)
+    assert found.dimension == pytest.approx(2, rel=0.1)
+    assert found.caution is None
+
+
+@pytest.mark.parametrize(("dimension", "cause"), [(5, "curved"), (20, "too few rows")])
+def test_a_curved_shape_of_many_dimensions_comes_with_a_warning(dimension, cause):
+    with pytest.warns(UserWarning, match=cause):
+        found = gf.intrinsic_dimension(torus(500, dimension))
+    assert found.interval[0] < 1.2 * dimension
+
+
+def test_a_lattice_comes_with_a_warning():
+    with pytest.warns(UserWarning, match="too low.*lattice"):
+        found = gf.intrinsic_dimension(np.indices((7, 7, 7)).reshape(3, -1).T)
+    assert found.interval[1] == 3
 
 
 def test_the_span_bounds_the_answer():

@@ -10,6 +10,7 @@ import graphfit as gf
 from graphfit.cli.app import app
 
 WINE = load_wine(as_frame=True).frame
+pytestmark = pytest.mark.filterwarnings("ignore:The estimate of dimension")
 
 
 @pytest.fixture
@@ -27,6 +28,7 @@ def test_it_agrees_with_the_library(run, flag, scale):
     assert summary["dimension"] == pytest.approx(expected.dimension, abs=0.005)
     assert summary["interval"] == pytest.approx(expected.interval, abs=0.005)
     assert summary["average_degree"] == pytest.approx(expected.average_degree, abs=0.005)
+    assert summary["caution"] == f"may be {expected.caution}"
 
 
 def test_it_saves_what_it_prints(run):

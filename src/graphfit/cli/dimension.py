@@ -57,6 +57,8 @@ def dimension(
     }
     summary = table_summary(table, preparation, as_json) | estimate
     summary["interval"] = [low, high] if as_json else f"{low:g} to {high:g}"
+    if found.caution:
+        summary["caution"] = f"may be {found.caution}"
     if output is not None:
         _save(estimate, low, high, output)
         summary["output"] = str(output)
