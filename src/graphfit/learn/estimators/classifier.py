@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import check_choice, check_positive
+from graphfit.kernels.native_threads import serial_blas
 from graphfit.learn.answers import ClassAnswers, Scorer
 from graphfit.learn.estimators.base import Fitted, documented, n_rows_of
 from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
@@ -87,6 +88,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
     class_weight: str | Mapping[Any, float] | None = None
     unlabeled: Any = "auto"
 
+    @serial_blas()
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the graph to all rows, and spread the labels over it.
 

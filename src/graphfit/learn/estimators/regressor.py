@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice
+from graphfit.kernels.native_threads import serial_blas
 from graphfit.learn.answers import Scorer, ValueAnswers
 from graphfit.learn.estimators.base import Fitted, documented, n_rows_of
 from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
@@ -74,6 +75,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
     _: KW_ONLY
     feature_weights: Any = "auto"
 
+    @serial_blas()
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the graph to all rows, and spread the known values over it.
 
