@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from graphfit.core.wording import as_flags
 from graphfit.prepare import preparation as preparation_module
 from graphfit.prepare.preparation import Preparation, fit_preparation
 
@@ -123,7 +124,7 @@ def test_numbers_dates_and_times_in_text(texts, expected):
 
 def test_ambiguous_dates_need_an_order():
     frame = pd.DataFrame({"x": ["01/02/1970", "03/01/1970"]})
-    with pytest.raises(ValueError, match="--dates day-first"):
+    with as_flags({}), pytest.raises(ValueError, match="--dates day-first"):
         fit_preparation(frame)
     assert features(frame, dates="month-first")[:, 0].tolist() == [1, 59]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,17 +25,19 @@ def print_summary(summary: Mapping[str, Any], as_json: bool) -> None:
     width = max(map(len, summary))
     for key, value in summary.items():
         if isinstance(value, Mapping):
-            lines = [f"{name}: {_as_text(item)}" for name, item in value.items()]
+            lines = [f"{_as_text(name)}: {_as_text(item)}" for name, item in value.items()]
         else:
             lines = [_as_text(item) for item in (value if isinstance(value, list) else [value])]
         for number, line in enumerate(lines):
-            print(f"{'' if number else key.replace('_', ' '):{width}}  {line}")
+            print(f"{'' if number else _as_text(key).replace('_', ' '):{width}}  {line}")
 
 
 def _as_text(value: object) -> str:
     text = f"{value:.7g}" if isinstance(value, float) else str(value)
     # Names from a user's file must not be able to steer the terminal.
-    return text if text.isprintable() else repr(text)
+    text = text if text.isprintable() else repr(text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def graph_summary(graph: Graph) -> dict[str, Any]:

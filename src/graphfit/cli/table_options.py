@@ -5,17 +5,15 @@ A command gets them all by declaring one parameter::
     @commands.command()
     @with_table_options
     def cluster(file: TableArgument, *, options: TableOptions, as_json: JsonOption = False):
-        options.check_output(output, file)
-        table = options.read(file)
+        table = options.read(file, output)
         preparation = options.prepare(table)
         features = options.features(table, preparation)
         print_summary(table_summary(table, preparation, as_json) | ..., as_json)
 """
 
-import codecs
 import inspect
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
@@ -25,14 +23,15 @@ import typer
 
 if TYPE_CHECKING:
     from graphfit.core.arrays import Floats
-    from graphfit.io.tables import Table
+    from graphfit.io.tables import ReadOptions, Table
     from graphfit.prepare.dates import DateOrder
     from graphfit.prepare.preparation import Preparation
 
 TableArgument = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help="CSV, TSV or LIBSVM text (gzipped too), xlsx, Parquet or .npy."
+        metavar="FILE",
+        help="CSV, TSV, ARFF or LIBSVM text (gzipped too), xlsx, xls, ods, Parquet or .npy.",
     ),
 ]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -54,6 +53,12 @@ def _column_option(flag: str, help: str) -> Any:
 class FileOptions:
     """How to read the file. Enough for a command whose columns a saved model has settled."""
 
+    vectors: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A vector for each row: .npy, a sparse .npz, or a table."
+        ),
+    ] = None
     header: Annotated[
         int | None,
         typer.Option(metavar="ROW", min=0, help="The row of column names, from 1; 0 for none."),
@@ -72,7 +77,8 @@ class FileOptions:
     missing: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="TEXT", help="Marks a missing cell, in place of NA and ?. Repeatable."
+            metavar="TEXT",
+            help="Marks a missing cell, in place of NA and ?; '' for no word. Repeatable.",
         ),
     ] = None
     all_rows: Annotated[
@@ -92,40 +98,45 @@ class FileOptions:
 
     def check_output(self, output: Path | None, *inputs: Path) -> None:
         """Refuse an output that cannot be written or, without --overwrite, that is an input."""
-        from graphfit.core.files import check_writable
+        from graphfit.core.files import check_output
 
-        if output is None:
-            return
-        check_writable(output)
-        if not self.overwrite and output.exists() and any(map(output.samefile, inputs)):
-            raise ValueError(
-                f"{output} is the input. Choose another output, or pass --overwrite to replace it."
-            )
+        if output is not None:
+            check_output(output, *inputs, overwrite=self.overwrite)
+            check_output(output, self.vectors)
 
-    def read(self, path: Path) -> "Table":
-        """Read a table as these options say."""
-        from graphfit.io.tables import ReadOptions, read_table
+    def read(self, path: Path, output: Path | None = None) -> "Table":
+        """Read a table as these options say, and refuse an `output` that could not take it."""
+        from graphfit.io.tables import check_table_output, read_table, with_vectors
+
+        if output is not None:
+            self.check_output(output, path)
+            check_table_output(output)
+        table = read_table(path, self._read_options())
+        if self.vectors is not None:
+            table = with_vectors(table, self.vectors)
+        if output is not None:
+            table = replace(table, notes=(*table.notes, *check_table_output(output, table)))
+        return table
+
+    def _read_options(self) -> "ReadOptions":
+        from graphfit.io.tables import ReadOptions
 
         separator = self.separator and _SEPARATOR_NAMES.get(self.separator, self.separator)
         if separator and (len(separator.encode()) > 1 or separator in '"\r\n'):
             raise ValueError(f"--separator must be one character such as ';', not {separator!r}.")
         if self.decimal is not None and self.decimal not in _DECIMAL_NAMES:
             raise ValueError(f"--decimal must be point or comma, not {self.decimal!r}.")
-        try:
-            encoding = self.encoding and codecs.lookup(self.encoding).name.removesuffix("-sig")
-        except LookupError as error:
-            raise ValueError(f"--encoding must be a name such as cp1250: {error}.") from error
-        options = ReadOptions(
+        return ReadOptions(
             separator=separator,
             decimal=cast(Any, _DECIMAL_NAMES.get(self.decimal or "")),
-            encoding=encoding,
+            dates=self.date_order,
+            encoding=self.encoding,
             sheet=self.sheet,
             header=self.header,
             missing=self.missing or None,
             all_rows=self.all_rows,
             match_case=self.match_case,
         )
-        return read_table(path, options)
 
     def features(self, table: "Table", preparation: "Preparation") -> "Floats":
         """The unscaled features of a table, under a preparation fitted to it or to another."""
@@ -144,16 +155,21 @@ class TableOptions(FileOptions):
     categorical: Annotated[
         list[str] | None, _column_option("--categorical", "Use a column as categories.")
     ] = None
+    text: Annotated[list[str] | None, _column_option("--text", "Use a column as free text.")] = None
+    text_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Encodes text: a Hugging Face name, a folder, or tfidf."),
+    ] = None
+
+    def _read_options(self) -> "ReadOptions":
+        choices = {"numeric": self.numeric, "categorical": self.categorical, "text": self.text}
+        given: dict[str, Any] = {choice: names or () for choice, names in choices.items()}
+        return replace(super()._read_options(), **given)
 
     def prepare(self, table: "Table", leave_out: Collection[str] = ()) -> "Preparation":
         """Decide how each column becomes features. `leave_out` adds to --ignore, for a target."""
-        return table.fit_preparation(
-            ignore=[*(self.ignore or ()), *leave_out],
-            numeric=self.numeric or (),
-            categorical=self.categorical or (),
-            dates=self.date_order,
-            match_case=self.match_case,
-        )
+        ignore = [*(self.ignore or ()), *leave_out]
+        return table.fit_preparation(ignore=ignore, text_model=self.text_model)
 
 
 def with_table_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,6 +10,7 @@ from graphfit.core.files import check_writable
 from graphfit.core.graph import Graph
 from graphfit.io.graph_files import extension_of, write_text
 from graphfit.io.name_cells import delimited_lines, tidy_name
+from graphfit.prepare.text import as_text
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _NOT_TEXT = (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".json")
@@ -53,12 +54,12 @@ def read_vertex_table(graph: Graph, path: Path) -> Floats:
     from graphfit.io.tables import read_table  # pandas is slow to import
 
     table = read_table(path)
-    frame, layout = table.frame, table.layout
+    frame = table.frame
     if len(frame) != graph.n_vertices:
         raise ValueError(
             f"{path} has {len(frame)} rows for {graph.n_vertices} vertices. Give one row a vertex."
         )
-    firsts = table.cells.iloc[layout.rows, layout.columns[0]]
+    firsts = table.cells(frame.columns[0]).map(as_text)
     rows = {tidy_name(str(cell)).strip(): row for row, cell in enumerate(firsts)}
     keys = [tidy_name(str(key)) for key in vertex_keys(graph)]
     missing = [key for key in keys if key not in rows]

@@ -1,37 +1,29 @@
-"""What one column holds, and how it becomes numbers."""
+"""How one column of a table becomes features."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
+from scipy import sparse
 
 from graphfit.core.arrays import Floats
-from graphfit.prepare import dates
+from graphfit.prepare import sentences
+from graphfit.prepare.cells import tidy_cells
 from graphfit.prepare.dates import DateOrder
-from graphfit.prepare.identifiers import is_named_as_id
-from graphfit.prepare.numerals import count_marks, has_codes, parse_numbers, parse_quantity
-from graphfit.prepare.text import (
-    MISSING_WORDS,
-    counted,
-    fold,
-    is_gap,
-    listing,
-    tidy_cells,
-    usual_spellings,
-)
+from graphfit.prepare.formats import ColumnFormat
+from graphfit.prepare.inference import FEW_VALUES, infer_format
+from graphfit.prepare.missing import NULL_MARKS
+from graphfit.prepare.numerals import read_numeral
+from graphfit.prepare.reduction import Projection, fit_projection
+from graphfit.prepare.text import counted, fold, usual_spellings
+from graphfit.prepare.vectors import as_matrix
 
-Kind = Literal["number", "date", "time", "vector", "category", "unused"]
+Kind = Literal["number", "date", "time", "vector", "category", "text", "unused"]
 MAX_CATEGORIES = 100
-_FEW_VALUES = 20
-_SAMPLE = 1000
-# Words among few distinct numbers are categories ("1", "2", "3+") once they are this common.
-_CATEGORY_WORD_SHARE = 0.05
-# Numbers among this many distinct words are codes, like ticket numbers.
-_CODE_WORD_SHARE = 0.1
 _DESCRIPTIONS = {"number": "number", "date": "date, as days", "time": "time, as hours"}
+_SHOWN_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -41,123 +33,109 @@ class Column:
     Attributes
     ----------
     name : str
-    kind : {"number", "date", "time", "vector", "category", "unused"}
+    kind : {"number", "date", "time", "vector", "category", "text", "unused"}
     description : str
         What was done to the column, for a summary.
+    format : ColumnFormat
+        How its cells are spelled.
     fill : tuple of float
         The features of a missing cell. Its length is the number of features.
     categories : tuple of str
         The categories that have an indicator, or both of two that share one.
-    date_order : {"day-first", "month-first"} or None
-    lenient : bool
-        Whether a word among numbers counts as missing.
+    encoder : object or None
+        What turns free text, or the rows of a wide sparse matrix, into numbers.
     """
 
     name: str
     kind: Kind
     description: str
+    format: ColumnFormat
     fill: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
-    date_order: DateOrder | None = None
-    lenient: bool = False
+    encoder: Any = None
+    # The vectors of the fitted texts, until they are first used: encoding takes long.
+    _encoded: dict[tuple[str, ...], Floats] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def feature_categories(self) -> tuple[str, ...]:
+        """The category that each indicator stands for."""
+        return self.categories[-len(self.fill) :]
 
     @property
     def feature_names(self) -> list[str]:
         """The name of each feature."""
         if self.kind == "category":
-            return [f"{self.name}={value}" for value in self.categories[-len(self.fill) :]]
-        if self.kind == "vector":
+            return [f"{self.name}={value}" for value in self.feature_categories]
+        if self.kind in ("vector", "text"):
             return [f"{self.name}[{position}]" for position in range(len(self.fill))]
         return [self.name] * len(self.fill)
+
+    def show(self, value: float) -> str:
+        """A feature of a number, date or time in the column's own form, rounded for reading."""
+        if self.kind == "number":
+            is_large = abs(value) >= 10**_SHOWN_DIGITS and not self.format.pattern[-1:].isalpha()
+            value = round(value) if is_large else float(f"{value:.{_SHOWN_DIGITS}g}")
+        return self.format.write([value])[0]
 
     def encode(self, cells: pd.Series, date_order: DateOrder | None = None) -> Floats:
         """The features of `cells`, with NaN where a value is missing or a category unknown."""
         if self.kind == "category":
-            return _indicators(cells, self.categories)
+            return _indicators(tidy_cells(cells, self.format.missing), self.categories)
         if self.kind == "vector":
-            return _vectors(cells, len(self.fill))
-        if self.kind == "date" and not date_order:
-            date_order = _shown_order(cells) or self.date_order
-        return _measure(cells, self.kind, date_order, self.lenient)[:, np.newaxis]
+            matrix = as_matrix(cells, None if self.encoder else len(self.fill))
+            return self.encoder.apply(matrix) if self.encoder else matrix
+        if self.kind == "text":
+            codes, distinct = pd.factorize(tidy_cells(cells, self.format.missing))
+            rows = self._encoded.pop(tuple(distinct), None)
+            if rows is None:
+                rows = self.encoder.encode(list(distinct)) if len(distinct) else [self.fill]
+            return np.vstack([rows, np.full(len(self.fill), np.nan)])[codes]
+        return self.format.parse(cells, date_order).to_numpy()[:, np.newaxis]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that `json.dumps` takes. `from_dict` is the inverse."""
+        names = ("name", "kind", "description", "fill", "categories")
+        parts = {
+            "format": self.format.to_dict(),
+            "encoder": self.encoder and self.encoder.to_dict(),
+        }
+        return {name: getattr(self, name) for name in names} | parts
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Column":
+        """Rebuild what `to_dict` gave, in this release or in the first, which saved no format."""
+        kind, encoder = saved["kind"], saved.get("encoder")
+        format = saved.get("format") or {
+            "kind": "category" if kind == "unused" else kind,
+            "lenient": saved["lenient"],
+            "date_order": saved["date_order"],
+            "unit": "h:mm" if kind == "time" else None,
+            "missing": sorted(NULL_MARKS.difference(saved["categories"])),
+        }
+        if encoder is not None:
+            encoder = (sentences.load_encoder if kind == "text" else Projection.from_dict)(encoder)
+        fill, categories = tuple(saved["fill"]), tuple(saved["categories"])
+        format = ColumnFormat.from_dict(format)
+        return cls(saved["name"], kind, saved["description"], format, fill, categories, encoder)
 
 
-def unused(name: str, reason: str) -> Column:
+def unused(name: str, format: ColumnFormat, reason: str) -> Column:
     """A column that gives no features."""
-    return Column(name, "unused", f"left out: {reason}")
+    return Column(name, "unused", f"left out: {reason}", format)
 
 
-def column_kind(cells: pd.Series) -> Kind:
-    """What most of a column's cells hold. A stray word does not make numbers into categories."""
-    if cells.dtype.kind == "c":
-        raise ValueError(f"Column {cells.name!r} holds complex numbers. Make them real first.")
-    if cells.dtype.kind in "iuf":
-        return "number"
-    if cells.dtype.kind in "mM":
-        return "date" if cells.dtype.kind == "M" else "time"
-    if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
-        return "category"
-    if cells.dtype == object and any(map(types.is_list_like, cells)):
-        return "vector"
-    texts = tidy_cells(cells).dropna()
-    texts = texts[~texts.map(is_gap).astype(bool)]
-    if 2 * texts.map(dates.looks_like_date).sum() > len(texts):
-        return "date"
-    if 2 * texts.map(dates.parse_hours).count() > len(texts):
-        return "time"
-    return "number" if len(texts) and _mostly_numbers(texts) else "category"
-
-
-def _mostly_numbers(texts: pd.Series) -> bool:
-    is_number = _numbers(texts).notna()
-    numbers, words = texts[is_number], texts[~is_number]
-    if words.empty:
-        return True
-    if len(words) == 1:
-        return len(numbers) > 1
-    if numbers.nunique() <= _FEW_VALUES and len(numbers) >= 2 * numbers.nunique():
-        return len(words) < _CATEGORY_WORD_SHARE * len(texts)
-    # Amounts in several units are numbers to mend, not names to leave out.
-    words = words[[not (" " in word and _is_quantity(word)) for word in words]]
-    if len(numbers) < len(words):
-        return len(numbers) > _FEW_VALUES >= words.nunique()
-    # Codes have no fractions.
-    return numbers.str.contains(r"[.,]").mean() > 0.5 or words.nunique() <= max(
-        3, _CODE_WORD_SHARE * len(texts)
-    )
-
-
-def _is_quantity(text: str) -> bool:
-    return bool(parse_quantity(text, ".") or parse_quantity(text, ","))
-
-
-def fit_column(
-    cells: pd.Series,
-    choice: Literal["numeric", "categorical"] | None,
-    date_order: DateOrder | None,
-    match_case: bool,
-    missing: Collection[str],
-) -> Column:
-    """Decide how a column becomes features. `choice` overrides what its cells suggest."""
-    name = str(cells.name)
-    if cells.isna().all():
-        return unused(name, "empty")
-    kind = column_kind(cells)
-    if kind == "vector":
-        return _fit_vectors(cells)
-    if choice == "categorical" or (kind == "category" and choice is None):
-        declared = choice is not None or isinstance(cells.dtype, pd.CategoricalDtype)
-        return _fit_categories(cells, declared, match_case, missing)
-    if kind == "category":
-        kind = "number"
-    if kind == "number" and choice is None and _holds_codes(cells):
-        return _fit_categories(cells, False, match_case, missing)
-    order = (date_order or _shown_order(cells)) if kind == "date" else None
-    values = _measure(cells, kind, order, lenient=choice is not None)
+def fit_measures(cells: pd.Series, format: ColumnFormat, order: DateOrder | None) -> Column:
+    """A column of numbers, dates or times."""
+    name, values = str(cells.name), format.parse(cells, order).to_numpy()
     known = values[~np.isnan(values)]
     if not len(known):
-        return unused(name, "no numbers")
-    column = Column(name, kind, _DESCRIPTIONS[kind], (float(np.median(known)),))
-    column = replace(column, date_order=order, lenient=choice is not None)
+        return unused(name, format, "empty")
+    description = _DESCRIPTIONS[format.kind]
+    if format.unit:
+        description += (
+            f", reading 1:30 as {format.unit}" if format.kind == "time" else f", in {format.unit}"
+        )
+    column = Column(name, format.kind, description, format, (float(np.median(known)),))
     return _note_missing(column, len(values) - len(known), "the median")
 
 
@@ -166,122 +144,98 @@ def _note_missing(column: Column, count: int, filling: str) -> Column:
     return replace(column, description=column.description + note)
 
 
-def _holds_codes(cells: pd.Series) -> bool:
-    if cells.dtype.kind in "iuf":
-        return is_named_as_id(str(cells.name)) and not (cells.dropna() % 1).any()
-    texts = tidy_cells(cells).dropna()
-    if is_named_as_id(str(cells.name)):
-        return not texts.str.contains(r"[.,]\d*[1-9]").any()
-    return texts.is_unique and has_codes(texts)
+def fit_vectors(cells: pd.Series, format: ColumnFormat) -> Column:
+    """A column of vectors. Sparse ones are reduced."""
+    name, matrix = str(cells.name), as_matrix(cells)
+    if sparse.issparse(matrix):
+        projection = fit_projection(matrix)
+        description = f"{matrix.shape[1]:,} sparse columns, reduced to {projection.width} by SVD"
+        return Column(
+            name, "vector", description, format, (0.0,) * projection.width, (), projection
+        )
+    is_missing = np.isnan(matrix).any(axis=1)
+    fill = pd.DataFrame(matrix).median().fillna(0.0) if is_missing.any() else np.median(matrix, 0)
+    column = Column(name, "vector", f"lists of {len(fill)} numbers", format, tuple(fill.tolist()))
+    return _note_missing(column, int(is_missing.sum()), "the medians")
 
 
-def _numbers(texts: pd.Series) -> pd.Series:
-    return parse_numbers(texts, count_marks(texts.dropna().unique()[:_SAMPLE]).certain or ".")
+def fit_text(cells: pd.Series, format: ColumnFormat, model: str | None) -> Column:
+    """A column of free text."""
+    texts = tidy_cells(cells, format.missing)
+    distinct = list(texts.dropna().unique())
+    encoder = sentences.fit_encoder(distinct, model)
+    rows = encoder.encode(distinct)
+    fill = tuple(rows.mean(axis=0, dtype=np.float64).tolist())
+    column = Column(str(cells.name), "text", encoder.description, format, fill, (), encoder)
+    column._encoded[tuple(distinct)] = rows
+    return _note_missing(column, int(texts.isna().sum()), "the mean")
 
 
-def _shown_order(cells: pd.Series) -> DateOrder | None:
-    if cells.dtype.kind == "M":
-        return None
-    return dates.shown_order(tidy_cells(cells).dropna().unique())
+def is_free_text(cells: pd.Series, format: ColumnFormat) -> bool:
+    """Whether a column has too many values to be categories, and they are sentences."""
+    texts = tidy_cells(cells, format.missing).dropna()
+    many = min(MAX_CATEGORIES, max(FEW_VALUES, len(texts) / 2), max(len(texts) - 1, 2))
+    return texts.nunique() > many and sentences.is_free_text(texts)
 
 
-def _measure(cells: pd.Series, kind: Kind, order: DateOrder | None, lenient: bool) -> Floats:
-    if kind == "number" and cells.dtype.kind in "biuf":
-        values = cells.to_numpy(np.float64, na_value=np.nan)
-    elif kind == "date" and cells.dtype.kind == "M":
-        values = dates.days_since_1970(cells).to_numpy()
-    elif kind == "time" and cells.dtype.kind == "m":
-        values = cells.dt.total_seconds().to_numpy(np.float64, na_value=np.nan) / 3600
-    else:
-        texts = tidy_cells(cells)
-        if kind == "time":
-            values = texts.map(dates.parse_hours, na_action="ignore").to_numpy(np.float64)
-        else:
-            parsed = dates.parse_days(texts, order) if kind == "date" else _numbers(texts)
-            values = parsed.to_numpy()
-        unread = texts[np.isnan(values)].dropna()
-        if not lenient:
-            _refuse_strays(unread[~unread.map(is_gap).astype(bool)], kind)
-    infinite = np.isinf(values)
-    if infinite.any() and not lenient:
-        _refuse_strays(cells[infinite].astype(str), "finite number")
-    return np.where(infinite, np.nan, values)
-
-
-def _refuse_strays(strays: pd.Series, expected: str) -> None:
-    if strays.empty:
-        return
-    others = f" (see also row {listing(strays.index[1:])})" if len(strays) > 1 else ""
-    raise ValueError(
-        f"Column {strays.name!r} has {strays.iloc[0]!r} in row {strays.index[0]}, which is not a "
-        f"{expected} like the others{others}. Mend or empty the cell. On the command line, "
-        "--numeric COLUMN reads such cells as missing and --categorical COLUMN makes categories."
-    )
-
-
-def as_numbers(cells: pd.Series) -> Floats:
-    """A column as numbers, with NaN where one is missing. A stray word is a ValueError."""
-    return _measure(cells, "number", None, lenient=False)
-
-
-def _fit_categories(
-    cells: pd.Series, declared: bool, match_case: bool, missing: Collection[str]
+def fit_categories(
+    cells: pd.Series, format: ColumnFormat, declared: bool, match_case: bool
 ) -> Column:
-    name = str(cells.name)
-    texts = tidy_cells(cells, missing).dropna()
+    """A column of categories. Unless it is `declared` to be one, names and codes are left out."""
+    name, texts = str(cells.name), tidy_cells(cells, format.missing).dropna()
+    counts = texts.value_counts()
     if not match_case:
-        texts = texts.map(usual_spellings(texts.value_counts().to_dict()))
-    counts = texts.value_counts().sort_index()
-    if len(counts) < 2:
-        return _fit_ticks(cells, counts)
+        counts = counts.groupby(usual_spellings(counts.to_dict())).sum()
     if not declared and 2 < len(counts) == len(texts):
-        return unused(name, "an identifier, different in every row")
-    if not declared and len(counts) > max(_FEW_VALUES, len(texts) / 2):
-        return unused(name, f"an identifier or free text, with {len(counts):,} different values")
-    kept = counts.sort_values(ascending=False, kind="stable")[:MAX_CATEGORIES]
+        return unused(name, format, "an identifier, different in every row")
+    if not declared and len(counts) > max(FEW_VALUES, len(texts) / 2):
+        return unused(name, format, f"an identifier, with {len(counts):,} different values")
+    if counts.empty or counts.iloc[0] == len(cells):
+        return unused(name, format, "empty" if counts.empty else "the same in every row")
+    if len(counts) == 1:
+        ticked = str(counts.index[0])
+        return Column(name, "category", f"{ticked!r} or empty", format, (0.0,), (ticked,))
+    kept = counts.sort_index().sort_values(ascending=False, kind="stable")[:MAX_CATEGORIES]
     kept = kept[sorted(kept.index, key=lambda text: (fold(text), text))]
     shares = (kept / len(texts)).tolist()
     description = f"{len(counts):,} categories"
     if len(kept) < len(counts):
         description += f", of which the commonest {len(kept)} are told apart"
     fill = tuple(shares[1:] if len(kept) == 2 else shares)
-    column = Column(name, "category", description, fill, tuple(kept.index))
+    column = Column(name, "category", description, format, fill, tuple(kept.index))
     return _note_missing(column, len(cells) - len(texts), "the categories' shares")
 
 
-def _fit_ticks(cells: pd.Series, counts: pd.Series) -> Column:
-    name = str(cells.name)
-    if counts.empty or counts.iloc[0] == len(cells):
-        return unused(name, "empty" if counts.empty else "the same in every row")
-    return Column(name, "category", f"{counts.index[0]!r} or empty", (0.0,), tuple(counts.index))
-
-
-def _indicators(cells: pd.Series, categories: tuple[str, ...]) -> Floats:
+def _indicators(texts: pd.Series, categories: tuple[str, ...]) -> Floats:
     exact = {category: position for position, category in enumerate(categories)}
-    folded = {fold(category): position for category, position in exact.items()}
-    codes, distinct = pd.factorize(tidy_cells(cells, MISSING_WORDS - set(categories)))
-    positions = [exact.get(text, folded.get(fold(text), -1)) for text in distinct]
+    alike = {_meaning(category): position for category, position in exact.items()}
+    codes, distinct = pd.factorize(texts)
+    positions = [
+        exact[text]
+        if text in exact
+        else -1
+        if text in NULL_MARKS
+        else alike.get(_meaning(text), -1)
+        for text in distinct
+    ]
     rows = np.vstack([np.eye(len(categories)), np.full(len(categories), np.nan)])
     # Two categories need one indicator only.
     return rows[:, int(len(categories) == 2) :][np.array([*positions, -1])[codes]]
 
 
-def _fit_vectors(cells: pd.Series) -> Column:
-    length = len(next(filter(types.is_list_like, cells)))
-    values = _vectors(cells, length)
-    fill = pd.DataFrame(values).median().fillna(0.0)
-    column = Column(str(cells.name), "vector", f"lists of {length} numbers", tuple(fill.tolist()))
-    return _note_missing(column, int(np.isnan(values).any(axis=1).sum()), "the medians")
+def _meaning(text: str) -> str | float:
+    """What the spellings of a category share: Red and red, or 1.0 and 1."""
+    numeral = read_numeral(text)
+    if numeral is None or numeral.match["digits"] != text or numeral.thousands or len(text) > 15:
+        return fold(text)
+    return float(text.replace(",", "."))
 
 
-def _vectors(cells: pd.Series, length: int) -> Floats:
-    values = np.full((len(cells), length), np.nan)
-    for position in np.flatnonzero(cells.notna()):
-        try:
-            values[position] = np.asarray(cells.iloc[position], np.float64).reshape(length)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"Column {cells.name!r} holds lists, and the one in row {cells.index[position]} is "
-                f"not {counted(length, 'number')}. Mend it, or leave the column out."
-            ) from error
-    return values
+def column_kind(cells: pd.Series) -> str:
+    """What most of a column's cells hold."""
+    return infer_format(cells).kind
+
+
+def as_numbers(cells: pd.Series) -> Floats:
+    """A column as numbers, with NaN where one is missing. A stray word is a ValueError."""
+    return replace(infer_format(cells, numeric=True), lenient=False).parse(cells).to_numpy()

@@ -7,8 +7,7 @@ import numpy as np
 from graphfit.core.arrays import Floats
 
 _ID_WORD = re.compile(r"id|identifier|uid|uuid|guid|(row|user|item|customer|patient|sample)id")
-# "__index_level_0__" is what pandas calls a frame's index in Parquet.
-_CODE_NAME = re.compile(r"\b(zip|plz|(zip|post|postal) ?code|(tele)?phone( number)?|^index level)$")
+_CODE_NAME = re.compile(r"\b(zip|plz|(zip|post|postal) ?code|(tele)?phone( number)?)$")
 _COUNTER_WORD = re.compile(
     r"#|index|idx|key|no|nr|num|number|row|rownames?|rownum|serial|unnamed"
     r"|case|obs|observation|participant|patient|record|respondent|sample|specimen|subject"

@@ -34,7 +34,7 @@ class Projection:
 
     def apply(self, matrix: Any) -> Floats:
         """The rows in these directions. Columns that the matrix lacks count as zeros."""
-        return np.asarray(_select(matrix, self.columns) @ self.directions, np.float64)
+        return np.asarray(select_columns(matrix, self.columns) @ self.directions, np.float64)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `json.dumps` takes. `from_dict` is the inverse."""
@@ -54,17 +54,18 @@ def fit_projection(matrix: Any, width: int = _COMPONENTS) -> Projection:
     if not len(columns):
         raise ValueError("The sparse matrix holds only zeros. Give rows that differ.")
     columns = np.sort(columns[np.argsort(-counts, kind="stable")[:_MOST_COLUMNS]])
-    kept = _select(matrix, columns)
+    kept = select_columns(matrix, columns).astype(np.float32)
     directions = randomized_svd(kept, min(width, *kept.shape), n_iter=4, random_state=0)[2]
     return Projection(columns, np.ascontiguousarray(directions.T, np.float32))
 
 
-def _select(matrix: Any, columns: Integers) -> sparse.csr_array:
+def select_columns(matrix: Any, columns: Integers) -> sparse.csr_array:
+    """Some columns of a sparse matrix, given in rising order. Those that it lacks are zeros."""
     # Indexing would allocate an array as long as the matrix is wide, which may be billions.
     entries = sparse.coo_array(matrix)
     kept = np.isin(entries.col, columns, kind="sort")
     places = (entries.row[kept], np.searchsorted(columns, entries.col[kept]))
-    return sparse.csr_array((entries.data[kept], places), (matrix.shape[0], len(columns)), "f4")
+    return sparse.csr_array((entries.data[kept], places), (matrix.shape[0], len(columns)))
 
 
 def pack(array: np.ndarray) -> dict[str, Any]:

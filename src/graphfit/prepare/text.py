@@ -1,4 +1,4 @@
-"""Text as people type it: stray spaces, words for "missing", and several spellings of a value."""
+"""Text as people type it: stray spaces, and several spellings of one value or name."""
 
 import re
 import unicodedata
@@ -7,16 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 
 import numpy as np
-import pandas as pd
 
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-MISSING_WORDS = frozenset(
-    ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", *_SPREADSHEET_ERRORS]
-)
-# Among words these can be values ("Na", "none", "-"), so they mean "missing" among numbers only.
-_GAPS_AMONG_NUMBERS = frozenset(
-    ["none", "missing", "unknown", "n.a.", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n"]
-) | {word.casefold() for word in MISSING_WORDS}
 # In codes this short, such as the genotypes AA, Aa and aa, letter case can carry meaning.
 _LONGEST_CODE = 2
 _LEAST_CODE_SHARE = 0.2
@@ -24,13 +15,17 @@ _LEAST_CODE_COUNT = 3
 _MOST_LISTED = 8
 # Normalising raised digits would turn 10³ into 103.
 _NOT_RAISED = re.compile("[^⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_FORMULA_GUARD = re.compile(r"\A'+(?=[-+=@])")
 
 
 def tidy(text: str) -> str:
-    """`text` in one Unicode form, with single plain spaces inside and none around."""
+    """`text` in one Unicode form, with single plain spaces inside and none around.
+
+    The apostrophe that keeps a spreadsheet from running a cell as a formula is dropped.
+    """
     if not text.isascii():
         text = _NOT_RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text)
-    return " ".join(text.replace("\0", "").split())
+    return _FORMULA_GUARD.sub("", " ".join(text.replace("\0", "").split()))
 
 
 def fold(text: str) -> str:
@@ -38,24 +33,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
 
 
-def is_gap(text: str) -> bool:
-    """Whether tidy text means "missing" in a column of numbers or dates."""
-    return not text or text.casefold() in _GAPS_AMONG_NUMBERS
-
-
 def as_text(value: object) -> str:
     """A cell as text. Whole numbers have no decimal part, so that 1 and 1.0 read the same."""
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
     return str(value)
-
-
-def tidy_cells(cells: pd.Series, missing: Collection[str] = MISSING_WORDS) -> pd.Series:
-    """Each cell as tidy text, or None where it is missing."""
-    codes, distinct = pd.factorize(cells)
-    texts = [tidy(as_text(value)) for value in distinct.tolist()]
-    known = [text if text and text not in missing else None for text in texts]
-    return pd.Series(np.array([*known, None])[codes], cells.index, object, cells.name)
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:

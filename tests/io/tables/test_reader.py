@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from graphfit.core.wording import as_flags
 from graphfit.io import text_files
-from graphfit.io.tables import ReadOptions, limits, read_table
+from graphfit.io.tables import ReadOptions, grid, read_table
 
 HEIGHTS = [1.5, 2.25, 0.5, 7.75, 3.5, 4.25, 6.5, 1.25]
 INCOMES = [1200, 35000, 410, 2750, 98000, 15, 6400, 720]
@@ -25,7 +26,8 @@ def read(tmp_path):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return read_table(path, ReadOptions(**options))
 
-    return read
+    with as_flags({}):
+        yield read
 
 
 def values(table):
@@ -95,8 +97,8 @@ REFUSED = {
 
 @pytest.mark.parametrize(("message", "content"), REFUSED.items(), ids=REFUSED)
 def test_a_damaged_or_ambiguous_file_is_refused_with_the_cause(read, message, content):
-    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
-        read(content)
+    with pytest.raises(ValueError, match=message):
+        read(content).fit_preparation()
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.xlsx", "t.parquet", "t.npy", "t.svm", "t.xls"])
@@ -201,7 +203,7 @@ def test_a_workbook_with_a_cover_sheet_and_numbers_stored_as_text(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_limits_on_shape(read, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 2)
+    monkeypatch.setattr(grid, limit, 2)
     with pytest.raises(ValueError, match="above the limit of 2"):
         read(CLEAN)
 
@@ -212,6 +214,10 @@ def test_the_limit_on_text_counts_unpacked_bytes(read, monkeypatch):
         read(gzip.compress(b"1,2\n" * 2**19), "table.csv.gz")
 
 
-def test_a_huge_libsvm_index_is_refused_before_memory_is_taken(read):
-    with pytest.raises(ValueError, match="columns, above the limit"):
-        read("1 2000000000:1\n", "table.svm")
+def test_a_wide_libsvm_file_is_reduced_and_later_files_alike(read):
+    table = read("1 5:3 2000000000:4\n0 7:1\n1 5:1\n", "table.svm")
+    preparation = table.fit_preparation()
+    features = preparation.apply(table.frame_for(preparation))
+    assert np.linalg.norm(features, axis=1) == pytest.approx([5, 1, 1], rel=1e-5)
+    later = preparation.apply(read("0 7:1\n", "later.svm").frame_for(preparation))
+    assert later == pytest.approx(features[1:2])

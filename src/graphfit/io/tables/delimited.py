@@ -1,205 +1,242 @@
-"""CSV and its relatives: from bytes to a grid of text, and back."""
+"""CSV and its relatives: from text to a grid, and back. Tables and edge lists both use it."""
 
 import csv
-import gzip
 import io
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from graphfit.core.arrays import Integers
-from graphfit.io.tables import limits
-from graphfit.io.tables.layout import Layout
-from graphfit.io.tables.table import Dialect
+from graphfit.core.wording import option
+from graphfit.io.tables.grid import Dialect, Grid, check_shape
 from graphfit.io.text_files import Text
-from graphfit.prepare.numerals import parse_quantity
-from graphfit.prepare.text import counted, listing, tidy
+from graphfit.prepare.cells import TEXT, characters
+from graphfit.prepare.numerals import read_numeral
+from graphfit.prepare.text import tidy
 
-TEXT = "string[pyarrow]"
 # On a tie the earlier one wins, since commas also turn up inside numbers and sentences.
 _SEPARATORS = "\t;|,"
-_SAMPLE_CHARACTERS = 1 << 20
-_SAMPLE_ROWS = 100
-_SAMPLE_CELLS = 50
-# Rows that stop before their last, empty cells are a habit of the writer only when they are common.
-_SHORT_ROW_SHARE = 0.05
+_SAMPLE_CHARACTERS = 1 << 18
+_SAMPLE_ROWS = 60
+_SAMPLE_CELLS = 20
+_CELLS_PER_CHUNK = 1 << 20
+_QUOTED = r'"(?:[^"]++|"")*+"'
+_SPACED_NUMBERS = re.compile(r" *([-+]?\d[\d.,eE+-]* +)+[-+]?\d[\d.,eE+-]* *")
+# A spreadsheet would run these as formulas.
+_FORMULA = r"^[\t\r ]*[-+=@]."
 
 
-class Grid(NamedTuple):
-    """A file's cells, padded to one width, and the number that each row really has."""
-
-    cells: pd.DataFrame
-    widths: Integers
-    dialect: Dialect
-
-
-def read_grid(text: Text, separator: str | None) -> Grid:
+def read_grid(text: Text, separator: str | None, *, any_size: bool = False) -> Grid:
     """Split a text file into cells, each exactly as it was written."""
-    content, sample = text.content.encode(), text.content[:_SAMPLE_CHARACTERS]
+    sample = text.content[:_SAMPLE_CHARACTERS]
     if 4 * sample.count("\0") > len(sample) or sample.startswith(("PK\3\4", "PAR1")):
         raise ValueError(
             "it is not a text table. Give it the extension of its format, or name its encoding "
-            "with --encoding."
+            f"with {option('encoding')}."
         )
+    separator = separator or find_separator(sample)
+    content, notes = _in_standard_form(text.content.replace("\0", ""), separator)
+    columns, widths = split_rows(content, separator, any_size)
+    if text.encoding == "windows-1252":
+        notes.append(f"not UTF-8, so read as Windows-1252; {option('encoding')} names another")
     newline = re.search(r"\r\n?|\n", sample)
-    separator = separator or _find_separator(sample)
-    dialect = Dialect(separator, text.encoding, text.bom, newline[0] if newline else "\n")
-    content = content.replace(b"\0", b"")  # pandas would end the cell there
-    if separator == " ":
-        content = re.sub(rb"(?m)^ +|(?<! ) +(?=\r|$)", b"", content.replace(b"\t", b" "))
-    # The quotes in `a, "b, c"` only count if the space before them is passed over.
-    padded = separator == " " or any(
-        cell.lstrip(" ").startswith('"')
-        for row in _sample_rows(sample, separator)
-        for cell in row
-        if cell.startswith(" ")
+    newline = newline[0] if newline else "\n"
+    blank_lines = content.startswith(newline) or 2 * newline in content
+    return Grid(
+        columns, notes, Dialect(separator, text.encoding, text.bom, newline, blank_lines), widths
     )
-    widths = np.array(_count_cells(content, separator, padded), np.int64)
-    if not widths.any():
-        return Grid(pd.DataFrame(), widths, dialect)
-    cells = _split(content, separator, padded, widths)
-    _align_header(cells, widths)
-    return Grid(cells, widths, dialect)
 
 
-def _split(content: bytes, separator: str, padded: bool, widths: Integers) -> pd.DataFrame:
-    if padded or np.ptp(widths):
-        return pd.read_csv(
-            io.BytesIO(content),
-            sep=separator,
-            header=None,
-            names=range(widths.max()),
-            dtype=TEXT,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=padded,
-        )
-    # Arrow is several times faster, but takes rows of one width only.
-    names = [str(position) for position in range(widths[0])]
-    cells = pyarrow.csv.read_csv(
-        io.BytesIO(content),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 26, use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
-    )
-    frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    return frame.set_axis(range(len(names)), axis=1)
+def _rows(content: str, separator: str, **options: Any) -> Any:
+    return csv.reader(io.StringIO(content, newline=""), delimiter=separator, **options)
 
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
-    rows = csv.reader(
-        io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=separator == " "
-    )
+    rows = _rows(sample, separator, skipinitialspace=True)
     try:
         return list(islice((row for row in rows if "".join(row).strip()), _SAMPLE_ROWS))
     except csv.Error:  # a line too long to be one cell, so this is not the separator
         return []
 
 
-def _find_separator(sample: str) -> str:
+def find_separator(sample: str, otherwise: str = ",") -> str:
+    """The separator that splits most rows, and leaves the most text as whole numbers."""
     if declared := re.match(r'"?sep=(.)"?[\r\n]', sample):
         return declared[1]
 
     def score(separator: str) -> tuple[bool, float, int]:
-        rows = _sample_rows(sample, separator)
+        rows = _sample_rows(sample, separator) if separator in sample else []
         split = sum(len(row) > 1 for row in rows)
-        cells = [tidy(cell) for row in rows for cell in row[:_SAMPLE_CELLS]]
-        numbers = [c for c in cells if parse_quantity(c, ".") or parse_quantity(c, ",")]
-        return 2 * split > len(rows), len("".join(numbers)) / (len("".join(cells)) or 1), split
+        cells = [tidy(cell) for row in rows for cell in row[:_SAMPLE_CELLS]] if split else []
+        numbers = "".join(filter(read_numeral, cells))
+        return 2 * split > len(rows), len(numbers) / (len("".join(cells)) or 1), split
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
+    rows = _sample_rows(sample, best)
     if scores[best][0]:
-        return best
+        # Spaces between the numbers, and a tab or a decimal comma as well.
+        runs = [
+            any(_SPACED_NUMBERS.fullmatch(c) and not read_numeral(tidy(c)) for c in r) for r in rows
+        ]
+        aligned = (
+            len(
+                {
+                    len(row)
+                    for row in _sample_rows(sample.replace("\t", " ").replace(" \n", "\n"), " ")
+                }
+            )
+            == 1
+        )
+        is_foreign = best == "\t" or not re.search(r"\D,|,\D", sample)
+        return (
+            " " if best in "\t," and is_foreign and aligned and 2 * sum(runs) > len(runs) else best
+        )
     spaces_split, numbers, _ = score(" ")
-    if spaces_split and numbers > max(scores[best][1], 0.2) and scores[best][1] < 0.5:
+    if spaces_split and numbers > 0.2 and not all(read_numeral(tidy(row[0])) for row in rows[1:]):
         return " "
-    return max(",;\t|", key=lambda separator: scores[separator][2])
+    return max(
+        otherwise + ";\t|", key=lambda separator: scores.get(separator, (0, 0, len(rows)))[2]
+    )
 
 
-def _count_cells(content: bytes, separator: str, padded: bool, strict: bool = False) -> list[int]:
-    """Each row's number of cells, which pandas does not report. Sizes are checked on the way."""
-    limits.check_shape(content.count(b"\n"), 1)
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
-    widths: list[int] = []
-    widest = 0
+def _in_standard_form(content: str, separator: str) -> tuple[str, list[str]]:
+    """The same cells with single separators, no spaces around quotes, and quotes doubled."""
+    between, notes = re.escape(separator), []
+    if "\\" in content and re.search(rf'\\["{between}]', content):
+        escaped = re.sub(
+            rf'(?s)\\([\\"\r\n{between}])|(\\)', lambda m: m[0] + (m[2] or ""), content
+        )
+        options = {"escapechar": "\\", "skipinitialspace": True}
+        if _count_odd_rows(escaped, separator, **options) < _count_odd_rows(content, separator):
+            rewritten = io.StringIO()
+            csv.writer(rewritten, delimiter=separator).writerows(
+                _rows(escaped, separator, **options)
+            )
+            content = rewritten.getvalue()
+            notes.append("a backslash before a quotation mark or a separator read as an escape")
+    if separator == " ":
+        content = content.replace("\t", " ")
+        if content[:1] == " " or any(odd in content for odd in ("  ", " \n", "\n ", " \r", "\r ")):
+            extra = r"(?<![^\r\n ]) ++| ++(?![^\r\n])"
+            content = (
+                re.sub(extra, "", content)
+                if '"' not in content
+                else re.sub(rf"({_QUOTED})|{extra}", r"\1", content)
+            )
+        content = content.rstrip(" ")
+    elif ' "' in content and re.search(rf'{between} +"', content):
+        edge = rf"[^\r\n{between}]"
+        content = re.sub(rf"(?<!{edge}) *({_QUOTED}) *(?!{edge})", r"\1", content)
+    return content, notes
+
+
+def _count_odd_rows(content: str, separator: str, **options: Any) -> float:
     try:
-        for row in rows:
-            widths.append(len(row))
-            if len(row) > widest or len(widths) % 1024 == 0:
-                widest = max(widest, len(row))
-                limits.check_shape(len(widths), widest)
+        widths = Counter(map(len, filter(None, _rows(content, separator, strict=True, **options))))
+    except csv.Error:
+        return np.inf
+    return widths.total() - max(widths.values())
+
+
+def split_rows(content: str, separator: str, any_size: bool) -> tuple[list[pa.Array], Integers]:
+    """The columns of standard CSV, padded with empty cells, and each row's own number of cells."""
+    check = (lambda *shape: None) if any_size else check_shape
+    content += "" if content.endswith(("\n", "\r")) else "\n"
+    n_lines = max(content.count("\n"), content.count("\r"))
+    sample = _sample_rows(content[: 16 * _SAMPLE_CHARACTERS], separator) or [[""]]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    check(n_lines, width)
+    odd: dict[int, str] = {}  # Arrow takes rows of one width, and hands over the others
+    names = [str(position) for position in range(width)]
+    encoded = content.encode()
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(encoded),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(encoded) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: odd.update({row.number - 1: row.text}) or "skip",
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT)),
+        )
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"it cannot be split into cells ({error}). Check its quotes.") from error
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in cells.columns]
+    widths = np.full(len(cells) + len(odd), width)
+    if '"' in content and (len(widths) < n_lines or content.count('"') % 2):
+        _check_quotes(content, separator)
+    if not odd:
+        return columns, widths
+    try:
+        rows = [next(_rows(text, separator)) for text in odd.values()]
+    except csv.Error as error:
+        raise ValueError(f"it cannot be split into cells ({error}). Check its quotes.") from error
+    widths[list(odd)] = list(map(len, rows))
+    check(len(widths), widths.max())
+    order = np.argsort(
+        np.r_[np.delete(np.arange(len(widths)), list(odd)), list(odd)], kind="stable"
+    )
+    columns += [pa.repeat(pa.scalar("", TEXT), len(cells))] * (widths.max() - width)
+    added = ([row[j] if j < len(row) else "" for row in rows] for j in range(len(columns)))
+    joined = zip(columns, added, strict=True)
+    return [pa.concat_arrays([c, pa.array(more, TEXT)]).take(order) for c, more in joined], widths
+
+
+def _check_quotes(content: str, separator: str) -> None:
+    """Where a cell spans lines, a stray quotation mark may have swallowed rows."""
+    n_read = 0
+    try:
+        for _ in _rows(content, separator, strict=True):
+            n_read += 1
     except csv.Error as error:
         raise ValueError(
-            f"row {len(widths) + 1} cannot be read ({error}). Look there for a quotation mark "
-            "that is never closed."
+            f"row {n_read + 1} cannot be read ({error}). Look there for a quotation mark that is "
+            "never closed."
         ) from error
-    # Where a cell spans lines, a stray quotation mark may have swallowed rows.
-    if rows.line_num > len(widths) and not strict:
-        return _count_cells(content, separator, padded, strict=True)
-    return widths
 
 
-def _align_header(cells: pd.DataFrame, widths: Integers) -> None:
-    """Put the names above their columns where R or NumPy wrote the header one cell off."""
-    others = widths[1:][widths[1:] > 0]
-    if len(others) < 2 or np.ptp(others):
-        return
-    names = cells.iloc[0].tolist()
-    body = cells.iloc[1:][widths[1:] > 0]
-    if widths[0] == others[0] + 1 and names[0] == "#":
-        cells.iloc[0] = [*names[1:], ""]
-        widths[0] -= 1
-    elif 1 < widths[0] == others[0] - 1 and (body.iloc[:, -1] != "").any():
-        first = body.iloc[:, 0]
-        counts = first.tolist() == [str(number + 1) for number in range(len(first))]
-        if counts or (first.is_unique and first.str.match(r"[A-Za-z]").all()):
-            cells.iloc[0] = ["", *names[:-1]]
-            widths[0] += 1
+def guard_formulas(cells: pa.Array) -> pa.Array:
+    """Text with an apostrophe before each cell that a spreadsheet would run. Reading drops it."""
+    risky = pc.unique(cells.filter(pc.match_substring_regex(cells, _FORMULA))).to_pylist()
+    formulas = pa.array([text for text in risky if not read_numeral(text)], TEXT)
+    if not len(formulas):
+        return cells
+    return pc.if_else(pc.is_in(cells, formulas), pc.binary_replace_slice(cells, 0, 0, "'"), cells)
 
 
-def check_widths(grid: Grid, layout: Layout) -> list[str]:
-    """Refuse rows whose cells may have slipped into other columns. Returns notes on the others."""
-    widths = grid.widths[layout.rows]
-    usual = np.bincount(widths).argmax() if layout.header is None else grid.widths[layout.header]
-    extra = grid.cells.iloc[layout.rows, usual:].apply(lambda cells: cells.str.strip() != "")
-    long = layout.rows[extra.any(axis=1).to_numpy(bool)]
-    short = layout.rows[widths < min(usual, layout.columns[-1] + 1)]
-    if len(long) or 0 < len(short) <= max(1, _SHORT_ROW_SHARE * len(widths)):
-        row = long[0] if len(long) else short[0]
-        remedy = (
-            "Put quotes around a cell that contains the separator, or pass --separator."
-            if len(long)
-            else "Add what is missing, with a separator for each empty cell."
-        )
-        raise ValueError(
-            f"row {row + 1} has {counted(grid.widths[row], 'cell')} where the table has {usual}. "
-            + remedy
-        )
-    return [f"rows that end early, read as missing cells: {listing(short + 1)}"] * bool(len(short))
+def join_rows(
+    columns: Sequence[pa.Array], dialect: Dialect, also_quoted: str = ""
+) -> Iterator[str]:
+    """Pieces of CSV text. A row ends at its first null, and only cells that need it are quoted."""
+    special = f'"\r\n{dialect.separator}{also_quoted}'
+    is_special = np.isin(np.arange(256), list(special.encode()))
+    pattern = "[" + "".join(f"\\x{ord(character):02x}" for character in special) + "]"
+    quote, nothing = pa.scalar('"', TEXT), pa.scalar("", TEXT)
 
+    def quoted(cells: pa.Array) -> pa.Array:
+        if not is_special[characters(cells)[0]].any():
+            return cells
+        doubled = pc.replace_substring(cells, '"', '""')
+        enclosed = pc.binary_join_element_wise(quote, doubled, quote, nothing)
+        return pc.if_else(pc.match_substring_regex(cells, pattern), enclosed, cells)
 
-def write_rows(
-    file: BinaryIO, rows: Iterable[Sequence[str]], dialect: Dialect, packed: bool
-) -> None:
-    """Write rows of text, quoting only the cells that need it."""
-    with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream:
-        text = io.TextIOWrapper(stream, dialect.encoding, newline="")
-        if dialect.bom:
-            text.write("\ufeff")
-        line = io.StringIO()
-        # With both line-end characters here, a cell that has either is quoted.
-        writer = csv.writer(line, delimiter=dialect.separator, lineterminator="\r\n")
-        for row in rows:
-            writer.writerow(row)
-            text.write(line.getvalue().removesuffix("\r\n") + dialect.newline)
-            line.seek(0)
-            line.truncate()
-        text.detach()
+    yield "\ufeff" * dialect.bom
+    step = max(_CELLS_PER_CHUNK // len(columns), 1 << 12)
+    for start in range(0, len(columns[0]), step):
+        cells = [quoted(column.slice(start, step)) for column in columns]
+        between = pa.scalar(dialect.separator, TEXT)
+        lines = pc.binary_join_element_wise(*cells, between, null_handling="skip")
+        lines = pc.binary_join_element_wise(lines, nothing, pa.scalar(dialect.newline, TEXT))
+        yield characters(lines)[0].tobytes().decode()

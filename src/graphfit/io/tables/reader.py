@@ -1,132 +1,246 @@
-"""The one reader of table files."""
+"""The one reader of table files: from a file to a grid, to the table in it, and to its values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
-from graphfit.core.files import PathLike
+from graphfit.core.files import PathLike, extension_of, is_gzipped
+from graphfit.core.wording import option
+from graphfit.io import extensions
 from graphfit.io.tables import delimited, typed_files
-from graphfit.io.tables.layout import Layout, find_layout
-from graphfit.io.tables.table import Format, ReadOptions, Table
-from graphfit.io.tables.values import read_values
-from graphfit.io.text_files import read_text
-from graphfit.prepare.text import as_text, tidy
+from graphfit.io.tables.bounds import Bounds, find_bounds
+from graphfit.io.tables.grid import Grid, has_text, scatter
+from graphfit.io.tables.table import ReadOptions, Table, data_cells, find_column
+from graphfit.io.text_files import naming, read_text
+from graphfit.prepare.cells import TEXT, Cells, tidy_cells
+from graphfit.prepare.formats import ColumnFormat
+from graphfit.prepare.inference import CHOICES, FEW_VALUES, infer_formats
+from graphfit.prepare.reduction import is_wide
+from graphfit.prepare.text import listing, tidy, usual_spellings
 
-_LIBSVM_EXTENSIONS = (".libsvm", ".svm", ".svmlight")
-_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".npz", ".zip", ".bz2", ".xz")
+_LARGEST_WHOLE = 2**53
 
 
 def read_table(path: PathLike, options: ReadOptions | None = None) -> Table:
-    """Read CSV, TSV or LIBSVM text (gzipped too), xlsx, Parquet or ``.npy``.
+    """Read CSV, TSV, ARFF or LIBSVM text (gzipped too), a workbook, Parquet or ``.npy``.
 
     Parameters
     ----------
     path : path-like
-        The extension gives the format. Any other is text, whose separator is worked out.
+        The extension gives the format. Any other is text, whose separator is worked out, and a
+        folder holds the parts of a Parquet table.
     options : ReadOptions, optional
         Settings for a file that is ambiguous.
 
     Raises
     ------
     ValueError
-        If the file is damaged, ambiguous, empty or above a limit on size.
+        If the file is damaged, ambiguous, empty or above a limit on size. A fault in one column's
+        cells is raised only when that column is used.
     """
     path, options = Path(path), options or ReadOptions()
+    with naming(path):
+        grid = _read_grid(path, options)
+        if grid.schema is None:
+            bounds = find_bounds(grid, options.header, options.all_rows)
+        elif grid.n_rows:
+            bounds = Bounds(
+                None, grid.schema.names, np.arange(grid.n_rows), np.arange(len(grid.columns))
+            )
+        else:
+            raise ValueError("it has no rows of data. Export it again.")
+    return _read_values(path, grid, bounds, options)
+
+
+def with_vectors(table: Table, path: PathLike) -> Table:
+    """`table` with a vector for each row, from ``.npy``, a sparse ``.npz`` or another table."""
+    path = Path(path)
+    matrix: Any
+    if extension_of(path) == ".npz":
+        with naming(path):
+            matrix = _load_sparse(path)
+    elif path.suffix.lower() == ".npy":
+        with naming(path):
+            matrix = typed_files.load_array(path)
+    else:
+        given = read_table(path)
+        preparation = given.fit_preparation()
+        matrix = preparation.apply(given.frame_for(preparation))
+    if matrix.shape[0] != len(table.frame) or matrix.ndim != 2:
+        raise ValueError(
+            f"{path} has shape {matrix.shape}, but {table.path} has {len(table.frame):,} rows of "
+            "data. Give one row of numbers for each of them, in the same order."
+        )
+    return replace(table, vectors=matrix)
+
+
+def _load_sparse(path: Path) -> Any:
     try:
-        return _read(path, options)
-    except ValueError as error:
-        raise ValueError(f"Cannot read {path}: {error}") from error
+        matrix = sparse.load_npz(path)
+    except (ValueError, KeyError, EOFError, BadZipFile) as error:
+        raise ValueError(
+            "it is not from scipy.sparse.save_npz. Save a dense array as .npy."
+        ) from error
+    return matrix if is_wide(matrix) else matrix.toarray()
 
 
-def _read(path: Path, options: ReadOptions) -> Table:
-    suffix, inner = path.suffix.lower(), extension(path)
-    if inner in _NOT_READ or (suffix == ".gz" and inner in (".xlsx", ".parquet", ".npy")):
+def _read_grid(path: Path, options: ReadOptions) -> Grid:
+    extension = extension_of(path)
+    if extension in extensions.NOT_TABLES or (
+        is_gzipped(path) and extension in extensions.BINARY_TABLES
+    ):
         raise ValueError(
             "graphfit does not read tables in this format. Save it as CSV or TSV "
-            "(gzipped if you like), xlsx, Parquet, .npy or LIBSVM text."
+            "(gzipped if you like), xlsx, Parquet or .npy."
         )
-    if suffix in (".xlsx", ".xlsm"):
-        return _read_workbook(path, options)
-    if suffix in (".parquet", ".pq"):
-        return _from_columns(path, "parquet", typed_files.read_parquet(path), options)
-    if suffix == ".npy":
-        return _from_columns(path, "npy", typed_files.read_npy(path), options)
+    if extension in extensions.PARQUET or path.is_dir():
+        return typed_files.read_parquet(path)
+    if extension in extensions.WORKBOOKS:
+        from graphfit.io.tables.workbooks import read_sheet
+
+        return read_sheet(path, options.sheet)
+    if extension == ".npy":
+        return typed_files.read_npy(path)
     text = read_text(path, options.encoding)
-    if inner in _LIBSVM_EXTENSIONS or (
+    if extension == ".arff":
+        return typed_files.read_arff(text.content)
+    if extension in extensions.LIBSVM or (
         not options.separator and typed_files.is_libsvm(text.content)
     ):
-        return _from_columns(path, "libsvm", typed_files.read_libsvm(text.content), options)
-    grid = delimited.read_grid(text, options.separator)
-    del text
-    layout = find_layout(grid.cells, options.header, options.all_rows)
-    notes = delimited.check_widths(grid, layout)
-    if grid.dialect.encoding == "windows-1252":
-        notes.append("not UTF-8, so read as Windows-1252; --encoding names another")
-    table = _from_grid(path, "text", grid.cells, layout, grid.dialect.separator, options)
-    return replace(table, dialect=grid.dialect, notes=(*notes, *table.notes))
+        return typed_files.read_libsvm(text.content)
+    return _align_header(delimited.read_grid(text, options.separator))
 
 
-def extension(path: Path) -> str:
-    """The extension in lower case, before any .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _read_workbook(path: Path, options: ReadOptions) -> Table:
-    from graphfit.io.tables import workbooks  # openpyxl is slow to import
-
-    cells, sheet, notes = workbooks.read_sheet(path, options.sheet)
-    texts = cells.map(as_text).astype(delimited.TEXT)
-    layout = find_layout(texts, options.header, options.all_rows)
-    table = _from_grid(path, "xlsx", cells, layout, None, options)
-    return replace(table, sheet=sheet, notes=(*notes, *table.notes))
-
-
-def _from_grid(
-    path: Path,
-    format: Format,
-    cells: pd.DataFrame,
-    layout: Layout,
-    separator: str | None,
-    options: ReadOptions,
-) -> Table:
-    given = [""] * len(layout.columns)
-    if layout.header is not None:
-        given = [as_text(name) for name in cells.iloc[layout.header].iloc[layout.columns]]
-        given[0] = given[0].removeprefix("# ") or "unnamed"
-    data = cells.iloc[layout.rows, layout.columns].set_axis(layout.rows + 1)
-    data = data.set_axis(_distinct_names(given), axis=1)
-    values, decimal, notes = read_values(dict(data.items()), separator, options)
-    return Table(
-        path, format, pd.DataFrame(values), cells, layout, (*layout.notes, *notes), decimal
+def _align_header(grid: Grid) -> Grid:
+    """Put the names above their columns where R or NumPy wrote the header one cell off."""
+    assert grid.widths is not None
+    body = 1 + np.flatnonzero(~grid.blank[1:])
+    if (
+        len(body) < 2
+        or np.ptp(grid.widths[body])
+        or not (shift := grid.widths[body[0]] - grid.widths[0])
+    ):
+        return grid
+    names, labels = grid.row(0), grid.columns[0].take(body).to_pylist()
+    are_labels = len(set(labels)) == len(labels) and (
+        labels[0] == "1" or all(label[:1].isalpha() for label in labels)
     )
+    if shift == -1 and names[0] == "#":
+        names = [*names[1:], ""]
+    elif shift == 1 < grid.widths[0] and are_labels and has_text(grid.columns[-1]).any():
+        names = ["", *names[:-1]]
+    else:
+        return grid
+    columns = [
+        scatter(c, [0], pa.array([n], TEXT)) for c, n in zip(grid.columns, names, strict=True)
+    ]
+    return replace(grid, columns=columns, widths=np.r_[grid.widths[body[0]], grid.widths[1:]])
 
 
-def _from_columns(path: Path, format: Format, cells: pd.DataFrame, options: ReadOptions) -> Table:
-    if 0 in cells.shape:
-        raise ValueError(f"it has no {'columns' if len(cells) else 'rows'} of data.")
-    layout = Layout(None, np.arange(len(cells)), np.arange(cells.shape[1]))
-    frame = cells
-    if format == "parquet":
-        frame = pd.concat([pa.array(column).to_pandas() for _, column in cells.items()], axis=1)
-    elif all(dtype.kind in "biuf" for dtype in cells.dtypes):
-        frame = cells.astype(np.float64)  # as floats, none of them is taken for an identifier
-    frame = frame.set_axis(layout.rows + 1).set_axis(_distinct_names(cells.columns), axis=1)
-    texts = {
-        name: column.astype(delimited.TEXT)
-        for name, column in frame.items()
-        if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) == "string"
+def _read_values(path: Path, grid: Grid, bounds: Bounds, options: ReadOptions) -> Table:
+    given = bounds.names
+    if bounds.header is not None:
+        given = [given[0].removeprefix("# ") or "unnamed", *given[1:]]
+    names, index = _distinct_names(given), pd.Index(bounds.rows + 1)
+    chosen: dict[str, Any] = {
+        choice: [find_column(name, names) for name in getattr(options, choice)]
+        for choice in CHOICES
     }
-    values, _, notes = read_values(texts, None, options)
-    for name, column in values.items():
-        frame[name] = column
-    if options.missing_numbers:
-        for name in frame.select_dtypes("number"):
-            frame[name] = frame[name].mask(frame[name].isin(options.missing_numbers))
-    return Table(path, format, frame, cells, layout, tuple(notes))
+    options = replace(options, **chosen)
+    columns = {
+        name: Cells(data_cells(grid, bounds.rows, position, index, name))
+        for name, position in zip(names, bounds.columns, strict=True)
+    }
+    separator = grid.dialect.separator if grid.dialect else "" if grid.sheet else ","
+    formats, decimal = infer_formats(columns, options, separator)
+    notes = [*grid.notes, *bounds.notes, *_about_formats(columns, formats)]
+    notes += [
+        f"a second column {a!r} is called {b!r}"
+        for a, b in zip(given, names, strict=True)
+        if a and tidy(a) != b
+    ]
+    values = {}
+    for name, cells in columns.items():
+        values[name] = _values(cells, formats[name], keep_type=grid.schema is not None)
+        if (
+            values[name].dtype == object
+            and formats[name].kind == "category"
+            and not options.match_case
+        ):
+            values[name], note = _in_one_spelling(values[name])
+            notes += note
+    frame = pd.DataFrame(values, index, copy=False)
+    vectors = grid.vectors if is_wide(grid.vectors) else None
+    return Table(path, frame, formats, grid, bounds, options, tuple(notes), decimal, vectors)
+
+
+def _values(cells: Cells, format: ColumnFormat, keep_type: bool) -> pd.Series:
+    """Numbers if every cell is one or is missing, else tidy text or the file's own type."""
+    series = cells.series
+    is_text = series.dtype in (object, "string")
+    if format.kind == "number":
+        with suppress(ValueError):  # it is raised again if the column is used
+            numbers = format.parse(cells)
+            plain = numbers.to_numpy()
+            is_whole = (plain == np.rint(plain)).all() and np.abs(plain).max() < _LARGEST_WHOLE
+            if keep_type and not is_text:
+                return series.mask(np.isnan(plain)) if format.missing else series
+            return numbers.astype(np.int64) if is_whole else numbers
+    if format.kind == "vector" or (not is_text and not format.missing):
+        return series
+    texts = tidy_cells(series, format.missing)
+    return texts if is_text else series.where(texts.notna())
+
+
+def _in_one_spelling(texts: pd.Series) -> tuple[pd.Series, list[str]]:
+    counts = texts.value_counts()
+    if len(counts) > max(FEW_VALUES, counts.sum() / 2):
+        return texts, []
+    usual = usual_spellings(counts.to_dict())
+    others = [text for text in usual if usual[text] != text]
+    if not others:
+        return texts, []
+    note = f"column {texts.name!r}: {listing(others)} read as {listing([usual[t] for t in others])}"
+    return texts.map(usual).astype(object), [note]
+
+
+def _about_formats(columns: Mapping[str, Cells], formats: Mapping[str, ColumnFormat]) -> list[str]:
+    facts: dict[str, list[str]] = {}
+    for name, format in formats.items():
+        cells = columns[name]
+        words = (
+            set(cells.texts.filter(~cells.without(format.missing)).to_pylist())
+            if format.missing
+            else ()
+        )
+        found = [
+            f"{word!r} read as missing"
+            for word in format.missing
+            if word in words or word[-1].isdigit()
+        ]
+        found += [
+            f"{word!r} read as a value, unless {option('missing')} names it,"
+            for word in format.doubtful
+        ]
+        found += ["decimal commas"] * (
+            format.decimal == "," and not cells.is_plain and bool(len(cells.texts))
+        )
+        found += [f"dates read {format.date_order}"] * bool(
+            format.kind == "date" and format.date_order
+        )
+        if format.lenient and (unread := format.read(cells)[1]).any():
+            found.append(f"{listing(cells.series[unread].unique().tolist())} read as missing")
+        for fact in found:
+            facts.setdefault(fact, []).append(name)
+    return [f"{fact} in {listing(names)}" for fact, names in facts.items()]
 
 
 def _distinct_names(given: Iterable[str]) -> list[str]:

@@ -1,144 +1,112 @@
-"""Excel workbooks."""
+"""Reading a sheet of a workbook, through calamine."""
 
-import warnings
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
+from xml.etree import ElementTree
 
-import openpyxl
-import pandas as pd
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell, MergedCell, WriteOnlyCell
-from openpyxl.worksheet.formula import ArrayFormula
+import numpy as np
+import pyarrow as pa
+import python_calamine as calamine
 
-from graphfit.io.tables import limits
-from graphfit.prepare.text import find_name
+from graphfit.core.wording import option
+from graphfit.io.tables import xlsx
+from graphfit.io.tables.grid import Grid, check_shape
+from graphfit.prepare.cells import TEXT
+from graphfit.prepare.text import as_text, counted, find_name
 
-MAX_SHEET_ROWS = 1 << 20
-MAX_SHEET_COLUMNS = 1 << 14
-_MAX_CELL_CHARACTERS = (1 << 15) - 1
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError, TypeError, IndexError)
-
-
-@contextmanager
-def _open(path: Path, **options: bool) -> Iterator[openpyxl.Workbook]:
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
-        try:
-            with zipfile.ZipFile(file) as archive:
-                size = sum(part.file_size for part in archive.infolist())
-            if size > limits.MAX_WORKBOOK_BYTES:
-                raise ValueError(
-                    f"it unpacks to over {limits.MAX_WORKBOOK_BYTES >> 20} MiB, the limit for a "
-                    "workbook. Save the sheet as CSV."
-                )
-            with closing(openpyxl.load_workbook(file, **options)) as workbook:
-                yield workbook
-        except _DAMAGE as error:
-            raise ValueError(
-                f"it is damaged, has a password or is not an xlsx workbook ({error}). "
-                "Save it again as xlsx or CSV."
-            ) from error
+MAX_BYTES = 1 << 29
+MAX_CELLS = 10_000_000
+_DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError)
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+Area = tuple[tuple[int, int], tuple[int, int]]
 
 
-def read_sheet(path: Path, name: str | None) -> tuple[pd.DataFrame, str, list[str]]:
-    """The cells and the name of a sheet, and notes. By default, the first sheet with a table."""
-    with _open(path, read_only=True, data_only=True) as workbook:
-        sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-        names = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
-        if name is not None:
-            names = [find_name(name, list(sheets), "sheet")]
-        grids = {}
-        for title in names:
-            grids[title] = _read_cells(sheets[title])
-            if ((grids[title] != "").sum(axis=1) > 1).sum() > 2:
-                break
-    if not grids:
-        raise ValueError("it has no visible sheet. Name one with --sheet.")
-    title = max(grids, key=lambda title: (grids[title] != "").to_numpy().sum())
-    _refuse_uncalculated(path, title, grids[title])
-    notes = [f"sheet {title!r} of {len(sheets)}; --sheet chooses another"] * (len(names) > 1)
-    return grids[title], title, notes
-
-
-def _read_cells(sheet: Any) -> pd.DataFrame:
-    sheet.reset_dimensions()  # some programs record the wrong size
-    rows: dict[int, list[Any]] = {}
-    width = 0
-    for number, row in enumerate(sheet.iter_rows(values_only=True)):
-        cells = ["" if cell is None else cell for cell in row]
-        while cells and cells[-1] == "":
-            cells.pop()
-        if cells:
-            rows[number] = cells
-            width = max(width, len(cells))
-        limits.check_shape(number + 1, width if cells else 0, limits.MAX_WORKBOOK_CELLS)
-    every = (rows.get(number, []) for number in range(max(rows, default=-1) + 1))
-    return pd.DataFrame([row + [""] * (width - len(row)) for row in every], dtype=object)
-
-
-def _refuse_uncalculated(path: Path, title: str, cells: pd.DataFrame) -> None:
-    """A formula that no spreadsheet has worked out yet would pass for an empty cell."""
-    empty = (cells == "").to_numpy()
-    if not empty.any():
-        return
-    with (
-        _open(path, read_only=True) as formulas,
-        _open(path, read_only=True, data_only=True) as results,
-    ):
-        sheet = formulas[title]
-        sheet.reset_dimensions()
-        for row, values in enumerate(sheet.iter_rows(max_row=len(cells), max_col=empty.shape[1])):
-            for column, cell in enumerate(values):
-                is_formula = cell.data_type == "f" or isinstance(cell.value, ArrayFormula)
-                if not (is_formula and empty[row, column]):
-                    continue
-                # A formula that gives empty text is marked as text, and shows a calculated sheet.
-                if results[title].cell(row + 1, column + 1).data_type != "n":
-                    return
-                raise ValueError(
-                    f"the formula in cell {cell.coordinate} has no stored result. Open "
-                    "the workbook in a spreadsheet program and save it, so that it is calculated."
-                )
-
-
-def _set(cell: Cell, value: Any) -> Cell:
-    if isinstance(value, str):
-        if len(value) > _MAX_CELL_CHARACTERS:
-            raise ValueError(
-                f"The text that starts {value[:20]!r} is too long for a cell of a workbook. "
-                "Write CSV or Parquet instead."
-            )
-        cell.value = ILLEGAL_CHARACTERS_RE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-        cell.data_type = "s"  # never a formula or an error, whatever it starts with
-    else:
-        cell.value = value
-    return cell
-
-
-def write_new(file: BinaryIO, rows: Iterable[Sequence[Any]]) -> None:
-    """Write rows of plain Python values as a workbook of one sheet."""
-    workbook = openpyxl.Workbook(write_only=True)
-    sheet = workbook.create_sheet("Sheet1")
+def read_sheet(path: Path, name: str | None) -> Grid:
+    """The cells of a sheet. By default it is the first visible one that holds a table."""
+    path.stat()
     try:
-        for row in rows:
-            sheet.append([None if v == "" else _set(WriteOnlyCell(sheet), v) for v in row])
-    finally:
-        workbook.save(file)  # also clears away the sheet's temporary file
+        parts = zipfile.ZipFile(path) if zipfile.is_zipfile(path) else None
+        try:
+            return _read_sheet(path, name, parts)
+        finally:
+            if parts:
+                parts.close()
+    except _DAMAGE as error:
+        raise ValueError(
+            f"it is damaged, has a password or is not a workbook ({error}). "
+            "Save it again as xlsx or CSV."
+        ) from error
 
 
-def write_changed(
-    file: BinaryIO, source: Path, title: str, changes: Mapping[tuple[int, int], Any]
-) -> None:
-    """Write the workbook `source` with some cells, by row and column from 0, of a sheet changed."""
-    with _open(source, rich_text=True) as workbook:
-        sheet = workbook[title]
-        for (row, column), value in changes.items():
-            cell = sheet.cell(row + 1, column + 1)
-            if isinstance(cell, MergedCell):
-                merged = next(area for area in sheet.merged_cells if cell.coordinate in area)
-                sheet.unmerge_cells(merged.coord)
-            _set(sheet.cell(row + 1, column + 1), None if value == "" else value)
-        workbook.save(file)
+def _read_sheet(path: Path, name: str | None, parts: zipfile.ZipFile | None) -> Grid:
+    if parts and sum(part.file_size for part in parts.infolist()) > MAX_BYTES:
+        raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MiB, the limit. Save it as CSV.")
+    is_ods = parts is not None and "content.xml" in parts.namelist()
+    with path.open("rb") as file, calamine.load_workbook(file) as workbook:
+        sheets = [s for s in workbook.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        titles = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        if name is not None:
+            titles = [find_name(name, workbook.sheet_names, "sheet")]
+        if not titles:
+            raise ValueError(f"it has no visible sheet. Name one with {option('sheet')}.")
+        found = []
+        for title in titles:
+            markup = xlsx.sheet_markup(parts, title) if parts else ""
+            check_shape(*xlsx.extent(markup), MAX_CELLS)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=not is_ods)
+            check_shape(sheet.total_height, sheet.total_width, MAX_CELLS)
+            rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            found.append((np.array(rows or [[""]], object), sheet, markup))
+            if ((found[-1][0] != "").sum(axis=1) > 1).sum() > 2:
+                break
+    stored, sheet, markup = max(found, key=lambda sheet: (sheet[0] != "").sum())
+    if parts and (cell := xlsx.uncalculated(parts, markup)):
+        raise ValueError(
+            f"the formula in cell {cell} has no stored result. Open the workbook in a spreadsheet "
+            "program and save it, so that it is calculated."
+        )
+    is_error = np.frompyfunc(type, 1, 1)(stored) == np.array(calamine.CellError, object)
+    stored[is_error] = [error.value for error in stored[is_error]]
+    areas = _merged_in_ods(parts, sheet.name) if parts and is_ods else sheet.merged_cell_ranges
+    n_spread = _spread(stored, areas)
+    notes = [f"sheet {sheet.name!r} of {len(titles)}; {option('sheet')} chooses another"]
+    notes = notes * (len(titles) > 1)
+    notes += [f"{counted(n_spread, 'merged range')}: each cell has the value"] * bool(n_spread)
+    columns = [pa.array(map(as_text, cells), TEXT, size=len(cells)) for cells in stored.T]
+    return Grid(columns, notes, sheet=sheet.name, stored=stored)
+
+
+def _spread(stored: np.ndarray, areas: list[Area]) -> int:
+    """Give each cell of a merged range its value, except in a title or note across its own row."""
+    is_alone = (stored != "").sum(axis=1) == 1
+    count = 0
+    for (top, left), (bottom, right) in areas:
+        value = stored[top, left] if top < len(stored) and left < stored.shape[1] else ""
+        if value != "" and not (left == 0 < right and is_alone[top]):
+            stored[top : bottom + 1, left : right + 1] = value
+            count += 1
+    return count
+
+
+def _merged_in_ods(parts: zipfile.ZipFile, title: str) -> list[Area]:
+    """calamine does not report these."""
+    content = parts.read("content.xml")
+    if not re.search(rb'-spanned="', content):
+        return []
+
+    def count(element: Any, what: str) -> int:
+        return int(element.get(f"{_ODS}number-{what}", 1))
+
+    tables = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    areas, top = [], 0
+    for row in next(t for t in tables if t.get(f"{_ODS}name") == title).iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+            areas += [((top, left), (top + height - 1, left + width - 1))] * (height * width > 1)
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+    return areas

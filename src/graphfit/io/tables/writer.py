@@ -1,40 +1,68 @@
 """Giving the user's table back, with cells filled in and columns added."""
 
-import datetime
-import math
+import dataclasses
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
-from graphfit.core.files import PathLike, atomic_write, check_writable
-from graphfit.io.tables import delimited
-from graphfit.io.tables.reader import extension, free_name
-from graphfit.io.tables.table import Dialect, Table
-from graphfit.prepare.text import as_text
+from graphfit.core.files import PathLike, atomic_write, check_writable, extension_of, is_gzipped
+from graphfit.io import extensions
+from graphfit.io.tables import delimited, xlsx
+from graphfit.io.tables.edits import Edits, decimal_mark, edited_array, plan_edits, typed_array
+from graphfit.io.tables.grid import Dialect, scatter, take
+from graphfit.io.tables.table import Table
+from graphfit.io.text_files import write_text
+from graphfit.prepare.cells import TEXT, Cells, as_texts
+from graphfit.prepare.formats import ColumnFormat
 
-_TEXT_EXTENSIONS = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
-_BINARY_EXTENSIONS = (".xlsx", ".parquet", ".npy")
-_CELLS_PER_CHUNK = 1 << 20
-_SPREADSHEET_DIGITS = 15
-_BARE_NUMBER = re.compile(r"[-+\d\s.,']+(?:[eE][-+]?\d+\s*)?")
+_BINARY_OUTPUTS = (*extensions.XLSX, *extensions.PARQUET, ".npy")
 
 
-def check_table_output(path: PathLike) -> None:
-    """Refuse a path that `write_table` cannot write, before any long work is done for it."""
-    path = Path(path)
-    if extension(path) not in _TEXT_EXTENSIONS and path.suffix.lower() not in _BINARY_EXTENSIONS:
+def check_table_output(path: PathLike, table: Table | None = None) -> list[str]:
+    """Refuse, before any long work, a path that cannot take a table or this `table`.
+
+    Returns notes on what the output will not keep.
+    """
+    extension = extension_of(path)
+    if extension not in extensions.TEXT and (extension not in _BINARY_OUTPUTS or is_gzipped(path)):
         raise ValueError(
             f"Cannot write a table to {path}. End its name with .csv, .tsv or .txt (and .gz if "
             "you like), .xlsx, .parquet or .npy."
         )
     check_writable(path)
+    if table is None:
+        return []
+    source, grid = extension_of(table.path), table.grid
+    words = [
+        name
+        for name, cells in table.frame.items()
+        if cells.dtype.kind not in "biuf" and cells.notna().any()
+    ]
+    if extension == ".npy" and words:
+        raise ValueError(f"Cannot write {path}: column {words[0]!r} is not numbers. Write CSV.")
+    if extension == ".xlsm" != source:
+        raise ValueError(f"Cannot write {path}: the input has no macros. End the name with .xlsx.")
+    if extension in extensions.XLSX and (
+        grid.n_rows >= xlsx.MAX_ROWS or len(grid.columns) >= xlsx.MAX_COLUMNS
+    ):
+        raise ValueError(
+            f"Cannot write {path}: the table does not fit on a sheet. Write CSV or Parquet."
+        )
+    lost = {
+        "only this sheet's values": grid.sheet
+        and not (source in extensions.XLSX and extension in extensions.XLSX),
+        "no macros": source == ".xlsm" and extension == ".xlsx",
+        "only the labels, not the sparse features": grid.vectors is not None
+        and len(grid.columns) == 1,
+    }
+    return [f"the output keeps {what}" for what, is_so in lost.items() if is_so]
 
 
 def write_table(
@@ -42,9 +70,11 @@ def write_table(
     path: PathLike,
     *,
     fill: Mapping[str, Any] | None = None,
+    replace: Mapping[str, Any] | None = None,
     add: Mapping[str, Any] | None = None,
+    formats: Mapping[str, ColumnFormat] | None = None,
 ) -> list[str]:
-    """Write `table` with its missing cells filled and columns added, whole or not at all.
+    """Write `table` with cells filled or replaced and columns added, whole or not at all.
 
     Every other cell, and the order of the rows, stays as it was.
 
@@ -54,121 +84,95 @@ def write_table(
     path : path-like
         The extension gives the format. Text keeps the input's separator, decimal mark, encoding
         and line ends.
-    fill : mapping of str to array-like of shape (n_rows,)
-        For a column of ``table.frame``, one value a row, of which only those at its missing cells
-        are written. A value that the column already has is spelled as it is there.
-    add : mapping of str to array-like of shape (n_rows,)
-        New columns, to go after the last. Numbers are written in full, so round them first.
+    fill, replace, add : mapping of str to array-like of shape (n_rows,)
+        One value a row, as the column's format parses them. `fill` writes only the missing cells.
+        `replace` writes those that differ, with NA for an empty cell, and adds a column that the
+        table lacks. `add` appends columns. Numbers are written in full, so round them first.
+    formats : mapping of str to ColumnFormat
+        The formats of added columns, and of values from a model that was fitted to another table.
 
     Returns
     -------
     list of str
-        The names of the new columns. A name that the table already has gets a suffix, as in
+        The names of the new columns. One in `add` that the table has already gets a suffix, as in
         "cluster_2".
     """
-    path = Path(path)
-    check_table_output(path)
-    filled = {name: _fillings(table, name, values) for name, values in (fill or {}).items()}
-    added: dict[str, pd.Series] = {}
-    for name, values in (add or {}).items():
-        added[free_name(name, {*table.frame.columns, *added})] = _by_row(table, values)
-    suffix = path.suffix.lower()
-    with atomic_write(path) as file:
-        if suffix == ".parquet":
-            pq.write_table(_as_arrow(table, filled, added), file)
-        elif suffix == ".npy":
-            np.save(file, _as_array(table, filled, added), allow_pickle=False)
-        elif suffix == ".xlsx":
-            _write_workbook(file, table, filled, added)
+    path, extension = Path(path), extension_of(path)
+    check_table_output(path, table)
+    edits = plan_edits(table, fill or {}, replace or {}, add or {}, formats or {})
+    if extension in extensions.TEXT:
+        _write_text(path, table, edits)
+    elif extension in extensions.XLSX:
+        _write_workbook(path, table, edits)
+    elif extension == ".npy":
+        _write_array(path, table, edits)
+    else:
+        import pyarrow.parquet as pq
+
+        with atomic_write(path) as file:
+            pq.write_table(_as_arrow(table, edits), file)
+    return list(edits.added)
+
+
+def _edited_columns(table: Table, edits: Edits) -> list[pa.Array]:
+    """The grid's columns with the new cells."""
+    columns = list(table.grid.columns)
+    for name, edit in edits.changed.items():
+        position = table.position(name)
+        if table.grid.schema is not None:
+            columns[position] = edited_array(columns[position], edit)
         else:
-            _write_text(file, path, table, filled, added)
-    return list(added)
+            cells = as_texts(pd.Series(edit.cells, dtype=object)).fill_null("")
+            columns[position] = scatter(columns[position], table.bounds.rows[edit.rows], cells)
+    return columns
 
 
-Columns = Mapping[str, pd.Series]
+def _as_cells(values: pa.Array, decimal: str = ".") -> pa.Array:
+    """Typed values as the cells of a text file."""
+    kind = values.type
+    if pa.types.is_floating(kind):
+        values = values.cast(pa.float32()) if pa.types.is_float16(kind) else values
+        texts = pc.if_else(pc.is_nan(values), None, values).cast(TEXT)
+        return (texts if decimal == "." else pc.replace_substring(texts, ".", decimal)).fill_null(
+            ""
+        )
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        return values.cast(TEXT).fill_null("")
+    if pa.types.is_boolean(kind):
+        return pc.if_else(values, "True", "False").cast(TEXT).fill_null("")
+    if kind not in (TEXT, pa.string()):
+        cells = values.to_pylist()
+        values = pa.array(
+            [None if c is None else str(c).removesuffix(" 00:00:00") for c in cells], TEXT
+        )
+    return delimited.guard_formulas(values.cast(TEXT).fill_null(""))
 
 
-def _by_row(table: Table, values: Any) -> pd.Series:
-    """One value a data row, indexed by the row's position among the file's cells."""
-    return pd.Series(np.asarray(values), table.layout.rows)
-
-
-def _fillings(table: Table, name: str, values: Any) -> pd.Series:
-    return _by_row(table, values)[table.frame[name].isna().to_numpy()].dropna()
-
-
-def _position(table: Table, name: str) -> int:
-    return int(table.layout.columns[table.frame.columns.get_loc(name)])
-
-
-def _as_spelled(table: Table, name: str, values: pd.Series) -> dict[int, Any]:
-    """The cells to write for `values`: the commonest spelling of each that the column has."""
-    known = table.frame[name].notna().to_numpy()
-    cells = table.cells.iloc[table.layout.rows[known], _position(table, name)]
-    pairs = pd.Series(zip(table.frame[name][known].tolist(), cells.tolist(), strict=True))
-    spellings = dict(pairs.value_counts(sort=False).sort_values(kind="stable").index)
-    return {row: spellings.get(v, v) for row, v in zip(values.index, values.tolist(), strict=True)}
-
-
-def _changes(table: Table, filled: Columns, added: Columns) -> dict[int, dict[int, Any]]:
-    """The new cells, by column and then row."""
-    changes = {_position(table, name): _as_spelled(table, name, v) for name, v in filled.items()}
-    for position, (name, values) in enumerate(added.items(), _first_free_column(table)):
-        changes[position] = dict(zip(values.index, values.tolist(), strict=True))
-        if table.layout.header is not None:
-            changes[position][table.layout.header] = name
-    return changes
-
-
-def _first_free_column(table: Table) -> int:
-    return int(table.layout.columns[-1]) + 1
-
-
-def _rows(table: Table, filled: Columns, added: Columns) -> Iterator[list[Any]]:
-    """Every row of the output as Python values, with "" for an empty cell."""
-    changes = _changes(table, filled, added)
-    width = _first_free_column(table) + len(added)
-    in_table = np.isin(np.arange(len(table.cells)), table.layout.rows)
-    if table.layout.header is not None:
-        in_table[table.layout.header] = True
-    if table.format not in ("text", "xlsx"):
-        yield [*table.cells.columns, *added]
-    step = max(1, _CELLS_PER_CHUNK // table.cells.shape[1])
-    for start in range(0, len(table.cells), step):
-        chunk = table.cells.iloc[start : start + step]
-        # Iterating over an array keeps float32 values, which print without added digits.
-        columns = [c.to_numpy() if c.dtype == np.float32 else c.tolist() for _, c in chunk.items()]
-        for number, cells in enumerate(zip(*columns, strict=True), start):
-            row = [*cells, *[""] * (width - len(cells))]
-            for position, values in changes.items():
-                row[position] = values.get(number, row[position])
-            row = ["" if _is_absent(cell) else cell for cell in row]
-            while len(row) > width * in_table[number] and row[-1] == "":
-                row.pop()
-            yield row
-
-
-def _is_absent(cell: Any) -> bool:
-    return cell is None or cell is pd.NA or cell is pd.NaT or cell != cell
-
-
-def _write_text(file: BinaryIO, path: Path, table: Table, filled: Columns, added: Columns) -> None:
-    dialect = _output_dialect(table, extension(path))
-    decimal = table.decimal if table.format == "text" else "."
-
-    def spell(cell: Any) -> str:
-        if isinstance(cell, str):
-            return cell
-        if isinstance(cell, float | np.floating):
-            return as_text(cell).replace(".", decimal)
-        return str(cell).removesuffix(" 00:00:00")
-
-    rows = ([spell(cell) for cell in row] for row in _rows(table, filled, added))
-    if table.format == "text" and table.cells.iloc[0, 0].startswith("sep="):
-        next(rows)
-        rows = (row for part in ([["sep=", ""]], rows) for row in part)
+def _write_text(path: Path, table: Table, edits: Edits) -> None:
+    grid, bounds = table.grid, table.bounds
+    columns, rows, header = _edited_columns(table, edits), bounds.rows, bounds.header
+    if grid.dialect is None:
+        columns = [_as_cells(column) for column in columns]
+    if grid.schema is not None:
+        names = _as_cells(pa.array(grid.schema.names))
+        columns = [pa.concat_arrays([names[j : j + 1], cells]) for j, cells in enumerate(columns)]
+        rows, header = rows + 1, 0
+    first = bounds.columns[-1] + 1
+    width = first + len(edits.added)
+    columns += [pa.repeat(pa.scalar("", TEXT), len(columns[0]))] * (width - len(columns))
+    for position, (name, values) in enumerate(edits.added.items(), first):
+        columns[position] = scatter(columns[position], rows, _as_cells(values, decimal_mark(table)))
+        if header is not None:
+            columns[position] = scatter(columns[position], [header], _as_cells(pa.array([name])))
+    dialect = _output_dialect(table, extension_of(path))
+    if grid.widths is not None:  # titles and notes keep their own number of cells
+        widths = np.where(grid.widths >= first, np.maximum(grid.widths, width), grid.widths)
+        widths[rows] = np.maximum(widths[rows], width)
+        widths[grid.blank & dialect.blank_lines] = 1
+        for position in range(widths.min(), len(columns)):
+            columns[position] = pc.if_else(widths > position, columns[position], None)
     try:
-        delimited.write_rows(file, rows, dialect, packed=path.suffix.lower() == ".gz")
+        write_text(delimited.join_rows(columns, dialect), path, dialect.encoding)
     except UnicodeEncodeError as error:
         raise ValueError(
             f"Cannot write {error.object[error.start]!r} in {dialect.encoding}, the encoding of "
@@ -177,110 +181,124 @@ def _write_text(file: BinaryIO, path: Path, table: Table, filled: Columns, added
 
 
 def _output_dialect(table: Table, wanted: str) -> Dialect:
-    separator = table.dialect.separator
-    if wanted == ".csv" and separator in " \t" and extension(table.path) != ".csv":
+    dialect = table.grid.dialect or Dialect()
+    separator = dialect.separator
+    if wanted == ".csv" and separator in " \t" and extension_of(table.path) != ".csv":
         separator = ";" if table.decimal == "," else ","
-    elif wanted in (".tsv", ".tab") or separator == " ":  # spaces cannot show an empty cell
+    elif extensions.SEPARATORS.get(wanted) == "\t" or separator == " ":  # which hides empty cells
         separator = "\t"
-    return replace(table.dialect, separator=separator)
+    return dataclasses.replace(dialect, separator=separator)
 
 
-def _write_workbook(file: BinaryIO, table: Table, filled: Columns, added: Columns) -> None:
-    from graphfit.io.tables import workbooks  # openpyxl is slow to import
-
-    n_rows = len(table.cells) + (table.format not in ("text", "xlsx"))
-    n_columns = _first_free_column(table) + len(added)
-    if n_rows > workbooks.MAX_SHEET_ROWS or n_columns > workbooks.MAX_SHEET_COLUMNS:
-        raise ValueError(
-            f"{n_rows:,} rows of {n_columns:,} columns do not fit on a sheet. Write CSV or Parquet."
-        )
-    if table.sheet is not None:
-        changes = {
-            (row, column): _for_sheet(value)
-            for column, values in _changes(table, filled, added).items()
-            for row, value in values.items()
-        }
-        workbooks.write_changed(file, table.path, table.sheet, changes)
-        return
-    rows = _rows(table, filled, added)
-    if table.format == "text":
-        rows = _with_numbers(table, filled, rows)
-    workbooks.write_new(file, ([_for_sheet(cell) for cell in row] for row in rows))
+def _bare_numbers(table: Table, name: str, texts: pa.Array) -> np.ndarray | None:
+    """The numbers in a column of text, unless its cells say more, as 5 kg and 007 do."""
+    format = table.formats[name]
+    if table.frame[name].dtype.kind not in "if" or format.pattern or format.lenient:
+        return None
+    cells = Cells(pd.Series(pd.arrays.ArrowStringArray(texts)))
+    is_padded = any(re.match(r"0\d", shape.example) for shape in cells.shapes)
+    values, unread = dataclasses.replace(format, missing=()).read(cells)
+    return None if is_padded or unread.any() else values
 
 
-def _with_numbers(table: Table, filled: Columns, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
-    """Rows of text with the numbers as they were read, except those that would lose a unit."""
-    frame = table.frame.set_axis(table.layout.rows).select_dtypes("number")
-    frame = frame.fillna({name: pd.to_numeric(filled[name]) for name in filled if name in frame})
-    positions = [_position(table, name) for name in frame]
-    numbers = frame.reindex(range(len(table.cells))).to_numpy(np.float64)
-    for row, values in zip(rows, numbers, strict=True):
-        for position, value in zip(positions, values.tolist(), strict=True):
-            if math.isfinite(value) and _BARE_NUMBER.fullmatch(str(row[position])):
-                row[position] = value
-        yield row
+def _write_workbook(path: Path, table: Table, edits: Edits) -> None:
+    grid, bounds = table.grid, table.bounds
+    rows, header = (bounds.rows + 1, 0) if grid.schema is not None else (bounds.rows, bounds.header)
+    changes: dict[int, dict[int, Any]] = defaultdict(dict)
 
+    def put(position: int, where: Any, cells: Any) -> None:
+        for row, cell in zip(where, cells, strict=True):
+            changes[row][position] = cell
 
-def _for_sheet(cell: Any) -> Any:
-    """A value that a sheet holds exactly, or else its text."""
-    if _is_absent(cell):
-        return ""
-    if isinstance(cell, np.floating):
-        cell = float(str(cell))
-    if isinstance(cell, float):
-        return cell if math.isfinite(cell) else str(cell)
-    if isinstance(cell, int):
-        return cell if abs(cell) < 10**_SPREADSHEET_DIGITS else str(cell)
-    is_moment = isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
-    return cell if is_moment and getattr(cell, "tzinfo", None) is None else str(cell)
-
-
-def _as_arrow(table: Table, filled: Columns, added: Columns) -> pa.Table:
-    columns = []
-    for name, position in zip(table.frame.columns, table.layout.columns, strict=True):
-        cells = table.cells.iloc[table.layout.rows, position]
-        values = table.frame[name].set_axis(table.layout.rows)
-        if table.format in ("text", "xlsx"):
-            is_numeric = values.dtype.kind in "if"
-            cells = values if is_numeric else _one_type(cells.where(cells != "", None))
-        if name in filled:
-            new = filled[name].to_dict()
-            if cells is not values:
-                new = _as_spelled(table, name, filled[name])
-            columns.append(_filled_array(cells, new))
+    in_place = extension_of(table.path) in extensions.XLSX
+    if grid.schema is not None:
+        for position, column in enumerate(_edited_columns(table, edits)):
+            put(position, range(len(rows) + 1), [grid.schema.names[position], *_for_sheet(column)])
+    elif grid.stored is None:
+        names = dict(zip(bounds.columns, table.frame, strict=True))
+        for position, column in enumerate(_edited_columns(table, edits)):
+            cells = column.to_numpy(zero_copy_only=False)
+            if (
+                position in names
+                and (numbers := _bare_numbers(table, names[position], take(column, rows)))
+                is not None
+            ):
+                cells[rows] = np.where(np.isnan(numbers), cells[rows], numbers.astype(object))
+            put(position, range(len(cells)), cells)
+    else:
+        for position, cells in enumerate(() if in_place else grid.stored.T):
+            put(position, range(len(cells)), cells)
+        for name, edit in edits.changed.items():
+            put(table.position(name), rows[edit.rows].tolist(), edit.cells)
+    for position, (name, values) in enumerate(edits.added.items(), bounds.columns[-1] + 1):
+        put(position, rows.tolist(), _for_sheet(values))
+        put(position, *([], []) if header is None else ([header], [name]))
+    with atomic_write(path) as file:
+        if in_place and grid.sheet:
+            models = {
+                table.position(n): rows[table.frame[n].notna().argmax()] for n in edits.changed
+            }
+            macros = extension_of(path) == ".xlsm"
+            xlsx.write_changed(file, table.path, grid.sheet, changes, models=models, macros=macros)
         else:
-            columns.append(pa.array(cells))
-    names = table.cells.columns if table.format == "parquet" else table.frame.columns
-    return pa.table([*columns, *map(pa.array, added.values())], names=[*names, *added])
+            xlsx.write_new(file, changes)
 
 
-def _one_type(cells: pd.Series) -> pd.Series:
-    mixed = cells.dtype == object and cells.dropna().map(type).nunique() > 1
-    return cells.map(as_text, na_action="ignore") if mixed else cells
+def _for_sheet(values: pa.Array) -> list[Any]:
+    if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+        # By way of text, a float32 gains no digits.
+        texts = _as_cells(values)
+        values = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())
+    return list(values.to_pylist())
 
 
-def _filled_array(cells: pd.Series, new: Mapping[int, Any]) -> pa.Array:
-    values = [new.get(row, cell) for row, cell in zip(cells.index, cells.tolist(), strict=True)]
-    values = [None if _is_absent(value) else value for value in values]
-    array = pa.array(
-        _one_type(pd.Series(values, dtype=object))
-        if any(isinstance(v, str) for v in values)
-        else values
-    )
-    try:
-        return array.cast(pa.array(cells).type)
-    except pa.ArrowException:  # fractions in a column of whole numbers
-        return array
+def _as_arrow(table: Table, edits: Edits) -> pa.Table:
+    grid, rows, columns = table.grid, table.bounds.rows, _edited_columns(table, edits)
+    if grid.schema is not None:
+        fields = [
+            field.with_type(column.type) for field, column in zip(grid.schema, columns, strict=True)
+        ]
+        result = pa.table(columns, schema=pa.schema(fields, grid.schema.metadata))
+    else:
+        result = pa.table(
+            {
+                name: _typed_column(table, name, take(columns[table.position(name)], rows), edits)
+                for name in table.frame
+            }
+        )
+    for name, values in edits.added.items():
+        result = result.append_column(name, values)
+    return result
 
 
-def _as_array(table: Table, filled: Columns, added: Columns) -> np.ndarray:
-    frame = table.frame.set_axis(table.layout.rows)
-    columns = dict(frame.items()) | dict(added)
-    for name, values in filled.items():
-        columns[name] = values.reindex(frame.index).where(frame[name].isna(), frame[name])
-    for name, cells in columns.items():
-        if cells.infer_objects().dtype.kind not in "biuf":
-            raise ValueError(
-                f"Column {name!r} is not numbers, which .npy needs. Write CSV instead."
-            )
-    return np.column_stack([cells.to_numpy(np.float64) for cells in columns.values()])
+def _typed_column(table: Table, name: str, texts: pa.Array, edits: Edits) -> pa.Array:
+    """A column of text or of a sheet in one type."""
+    if table.grid.stored is not None and table.cells(name).dtype != object:
+        cells = table.cells(name).to_numpy(object, na_value=None)
+        if name in edits.changed:
+            cells[edits.changed[name].rows] = edits.changed[name].cells
+        return typed_array(cells)
+    numbers = _bare_numbers(table, name, texts)
+    if numbers is None:
+        return pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.string())
+    is_whole = table.frame[name].dtype.kind == "i" and not (numbers % 1).any()
+    return pa.array(numbers.astype(np.int64) if is_whole else numbers, from_pandas=True)
+
+
+def _write_array(path: Path, table: Table, edits: Edits) -> None:
+    columns = []
+    for name, cells in zip(
+        [*table.frame, *edits.added], _as_arrow(table, edits).columns, strict=True
+    ):
+        series = cells.to_pandas()
+        format = (
+            table.formats[name]
+            if name in table.frame and series.dtype == object
+            else ColumnFormat()
+        )
+        values, unread = dataclasses.replace(format, kind="number").read(Cells(series))
+        if unread.any():
+            raise ValueError(f"Cannot write {path}: column {name!r} is not numbers. Write CSV.")
+        columns.append(values)
+    with atomic_write(path) as file:
+        np.save(file, np.column_stack(columns), allow_pickle=False)

@@ -1,0 +1,171 @@
+"""From answers to the cells that say them, in the form that their column already has."""
+
+import dataclasses
+import datetime
+from collections import Counter
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphfit.core.arrays import Integers
+from graphfit.io.tables.grid import scatter
+from graphfit.io.tables.reader import free_name
+from graphfit.io.tables.table import Table
+from graphfit.prepare.cells import TEXT
+from graphfit.prepare.formats import EPOCH, ColumnFormat
+from graphfit.prepare.numerals import Mark
+from graphfit.prepare.text import as_text
+
+
+class Edit(NamedTuple):
+    """New `cells` for some `rows` of a column's data: text, or values of the column's own type."""
+
+    rows: Integers
+    cells: list[Any]
+
+
+class Edits(NamedTuple):
+    """The changed columns and the added ones, by name."""
+
+    changed: dict[str, Edit]
+    added: dict[str, pa.Array]
+
+
+def plan_edits(
+    table: Table,
+    fill: Mapping[str, Any],
+    replace: Mapping[str, Any],
+    add: Mapping[str, Any],
+    formats: Mapping[str, ColumnFormat],
+) -> Edits:
+    """The cells that `write_table` has to write."""
+    edits = Edits({}, {})
+    for name, given in (*fill.items(), *replace.items(), *add.items()):
+        if len(given) != len(table.frame):
+            raise ValueError(f"Column {name!r} needs {len(table.frame)} values, not {len(given)}.")
+    for name, given in {**fill, **replace}.items():
+        values, format = _as_series(given), _format(table, name, formats.get(name))
+        if name not in table.frame:
+            edits.added[name] = _new_column(values, format)
+            continue
+        old = table.frame[name].reset_index(drop=True)
+        if name in replace:
+            is_changed = np.not_equal(*(np.array(format.write(v), object) for v in (old, values)))
+        else:
+            table.check_gaps(name)
+            is_changed = (old.isna() & values.notna()).to_numpy()
+        rows = np.flatnonzero(is_changed)
+        edits.changed[name] = Edit(rows, _cells(table, name, values[rows], format, name in formats))
+    for name, given in add.items():
+        column = _new_column(_as_series(given), _format(table, "", formats.get(name)))
+        edits.added[free_name(name, {*table.frame, *edits.added})] = column
+    return edits
+
+
+def decimal_mark(table: Table) -> Mark:
+    """The mark for new numbers in text."""
+    if table.grid.dialect is None:
+        return "."
+    return table.decimal or ("," if table.grid.dialect.separator == ";" else ".")
+
+
+def _as_series(values: Any) -> pd.Series:
+    return pd.Series(values.to_numpy() if isinstance(values, pd.Series) else values).infer_objects()
+
+
+def _format(table: Table, name: str, given: ColumnFormat | None) -> ColumnFormat:
+    """The column's own format, unless the values come in another."""
+    own = table.formats[name] if name in table.frame and table.frame[name].notna().any() else None
+    if own and (given is None or (given.kind == own.kind and given.unit in (own.unit, None))):
+        return own
+    format, mark = given or ColumnFormat(), decimal_mark(table)
+    return dataclasses.replace(format, decimal=mark, thousands=format.thousands.replace(mark, ""))
+
+
+def _new_column(values: pd.Series, format: ColumnFormat) -> pa.Array:
+    if format.is_amount or format.kind in ("date", "time"):
+        values = pd.Series(format.write(values)).where(values.notna(), None)
+    return typed_array(values)
+
+
+def typed_array(values: Any) -> pa.Array:
+    """Values in their common type, or else as text."""
+    values = pd.Series(values, dtype=getattr(values, "dtype", object))
+    if (
+        not pd.api.types.infer_dtype(values).startswith("mixed")
+        or pd.api.types.infer_dtype(values) == "mixed-integer-float"
+    ):
+        return pa.array(values, from_pandas=True)
+    return pa.array(values.map(as_text, na_action="ignore"), TEXT, from_pandas=True)
+
+
+def _cells(
+    table: Table, name: str, values: pd.Series, format: ColumnFormat, foreign: bool
+) -> list[Any]:
+    """A value that the column has is spelled as it most often is, and others as `format` says."""
+    cells, known = table.cells(name), table.frame[name]
+    alike = known.isin(values.dropna()) & (not foreign or format is table.formats[name])
+    pairs = Counter(zip(known[alike].tolist(), cells[alike].tolist(), strict=True))
+    spellings = {value: cell for (value, cell), _ in reversed(pairs.most_common())}
+    examples = cells[known.notna()][:1].tolist()
+    is_text = (
+        isinstance(examples[0], str)
+        if examples
+        else table.grid.dialect is not None or format.is_amount
+    )
+    new = [value for value in values.dropna().unique().tolist() if value not in spellings]
+    written = format.write(new) if is_text else [_stored(value, format, examples) for value in new]
+    spellings |= zip(new, written, strict=True)
+    return [None if pd.isna(value) else spellings[value] for value in values.tolist()]
+
+
+def _stored(value: Any, format: ColumnFormat, examples: list[Any]) -> Any:
+    if format.kind not in ("date", "time") or not isinstance(value, float | int):
+        return value
+    if format.kind == "date":
+        return EPOCH + datetime.timedelta(
+            seconds=round(value * 86400) if "%H" in format.pattern else round(value) * 86400
+        )
+    duration = datetime.timedelta(seconds=round(value * 3600))
+    return (
+        (EPOCH + duration).time()
+        if examples and isinstance(examples[0], datetime.time)
+        else duration
+    )
+
+
+def edited_array(column: pa.Array, edit: Edit) -> pa.Array:
+    """A column of a typed file with new cells, in its own type."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        known = column.dictionary.to_pylist()
+        known += [
+            cell for cell in dict.fromkeys(edit.cells) if cell is not None and cell not in known
+        ]
+        places = {cell: place for place, cell in enumerate(known)}
+        indices = scatter(
+            column.indices.cast(pa.int32()),
+            edit.rows,
+            pa.array(map(places.get, edit.cells), pa.int32()),
+        )
+        indices = indices.cast(kind.index_type) if len(known) == len(column.dictionary) else indices
+        return pa.DictionaryArray.from_arrays(
+            indices, pa.array(known, kind.value_type), ordered=kind.ordered
+        )
+    cells = edit.cells
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        places = getattr(kind, "scale", 0)
+        cells = [None if cell is None else round(Decimal(str(cell)), places) for cell in cells]
+    new = typed_array(cells)
+    if column.null_count == len(column):
+        column = pa.nulls(len(column), new.type)
+    try:
+        return scatter(column, edit.rows, new.cast(column.type))
+    except pa.ArrowException as error:
+        raise ValueError(
+            f"An answer does not fit a column of {kind} ({error}). Write CSV."
+        ) from error

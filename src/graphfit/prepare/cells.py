@@ -1,0 +1,172 @@
+"""A column's cells, arranged so that millions of them can be read with a few regular expressions.
+
+Texts that differ only in their digits, such as $1,250 and $3,475, have one *shape*. A regular
+expression reads one of them, and its groups then give the places of the digits in all the others.
+"""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.prepare.missing import GAPS, NULL_MARKS
+from graphfit.prepare.text import as_text, tidy
+
+TEXT = pa.large_string()
+_MAY_BE_UNTIDY = r"[^ -~€£°]|^[ ']| $|  "
+_PLAIN = re.compile(r" *[-+]?\d*\.?\d+([eE][-+]?\d+)? *")
+_THREE_DECIMALS = re.compile(r" *[-+]?[1-9]\d?\d?\.\d{3} *")
+_NO_NUMBER = pa.array(["", *sorted(NULL_MARKS)], TEXT)
+_HEAD = 20
+_LONGEST_NUMBER = 15
+
+
+class Shape(NamedTuple):
+    """The `texts` that differ from `example` in digits only, and the `count` of their cells."""
+
+    example: str
+    texts: pa.Array
+    places: Integers  # in Cells.texts
+    count: int
+
+    def part(self, match: re.Match[str], group: str) -> pa.Array:
+        """What each text has where the example has a group."""
+        return pc.utf8_slice_codeunits(self.texts, *match.span(group))
+
+    def numbers(self, match: re.Match[str], group: str, default: float = 0) -> Floats:
+        """The number that each text has there, or `default` if the example lacks the group."""
+        if not match.groupdict().get(group):
+            return np.full(len(self.texts), default, np.float64)
+        digits = pc.replace_substring(self.part(match, group), ",", ".")
+        return np.asarray(digits.cast(pa.float64()))
+
+
+class Cells:
+    """One column, split into numbers that need no interpretation and distinct tidy texts.
+
+    Attributes
+    ----------
+    numbers : ndarray of shape (n_rows,)
+        Numbers that were stored as such, or that fill a column in plain notation. Otherwise NaN.
+    is_plain, proves_point : bool
+        Whether some of them were text, and had a point that must be a decimal point.
+    texts, counts : arrays of shape (n_texts,)
+        The other cells.
+    codes : ndarray of shape (n_rows,)
+        Each cell's place in `texts`, or -1.
+    """
+
+    def __init__(self, series: pd.Series) -> None:
+        self.series, self.is_plain, self.proves_point = series, False, False
+        self.numbers = np.full(len(series), np.nan)
+        self.texts, self.codes = _NO_NUMBER[:0], np.full(len(series), -1)
+        if series.dtype.kind in "biuf":
+            self.numbers = series.to_numpy(np.float64, na_value=np.nan)
+        elif series.dtype.kind not in "mM":
+            if series.dtype == object:
+                kinds = (int, float, Decimal, np.number)
+                stored = np.array([isinstance(c, kinds) and type(c) is not bool for c in series])
+                self.numbers[stored] = series[stored]
+                series = series.mask(stored)
+            if (texts := self._take_plain_numbers(as_texts(series))) is not None:
+                self.texts, self.codes = _distinct(texts)
+        self.counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
+
+    def _take_plain_numbers(self, texts: pa.Array) -> pa.Array | None:
+        """The quick way for a column of numbers such as -1.5. Returns the texts that remain."""
+        head = [text for text in texts[:_HEAD].to_pylist() if text and text.lower() not in GAPS]
+        if not all(map(_PLAIN.fullmatch, head)):
+            return texts
+        content, offsets = characters(texts)
+        if (content == ord(" ")).any():
+            content, offsets = characters(texts := pc.ascii_trim_whitespace(texts))
+        lengths = np.diff(offsets)
+        has_points = bool((content == ord(".")).any())
+        if has_points and all(_THREE_DECIMALS.fullmatch(text) for text in head if "." in text):
+            return texts
+        padded = (content[offsets[:-1][lengths > 1]] == ord("0")).any()
+        if not has_points and (padded or lengths.max(initial=0) > _LONGEST_NUMBER):
+            return texts
+        absent = pc.is_in(texts, _NO_NUMBER)
+        with suppress(pa.ArrowInvalid):
+            digits = pc.if_else(absent, None, texts) if absent.true_count else texts
+            numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            self.numbers = np.where(np.isnan(numbers), self.numbers, numbers)
+            self.is_plain, self.proves_point = digits.null_count < len(digits), has_points
+            return pc.if_else(absent, texts, None) if absent.true_count else None
+        return texts
+
+    def without(self, missing: Collection[str]) -> Booleans:
+        """Which `texts` are neither `missing` nor words that mean so among numbers."""
+        if not len(self.texts):
+            return np.zeros(0, bool)
+        return ~(_among(self.texts, missing) | _among(pc.utf8_lower(self.texts), GAPS))
+
+    def by_row(self, values: np.ndarray, default: object) -> np.ndarray:
+        """One value a text as one value a row."""
+        return np.append(values, np.array([default], values.dtype))[self.codes]
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        """The shapes of the texts that have digits, the commonest first."""
+        if not len(self.texts):
+            return []
+        content, offsets = characters(self.texts)
+        is_digit = (content >= ord("0")) & (content <= ord("9"))
+        follows_digit = np.roll(is_digit, 1)
+        follows_digit[offsets[offsets < len(content)]] = False
+        # A leading zero belongs to the shape, since 0,123 and 007 are unlike 4,123 and 117.
+        masked = np.where(is_digit & (follows_digit | (content != ord("0"))), ord("9"), content)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(masked)]
+        masks = pa.Array.from_buffers(TEXT, len(self.texts), buffers).dictionary_encode()
+        order = np.argsort(masks.indices, kind="stable")
+        groups = np.split(order, np.cumsum(np.bincount(masks.indices))[:-1])
+        shapes = []
+        for number in np.flatnonzero(pc.match_substring_regex(masks.dictionary, "[09]")):
+            texts = self.texts.take(places := groups[number])
+            shapes.append(Shape(texts[0].as_py(), texts, places, int(self.counts[places].sum())))
+        return sorted(shapes, key=lambda shape: -shape.count)
+
+
+def as_texts(series: pd.Series) -> pa.Array:
+    """Each cell as text, or null where it is NA."""
+    if pd.api.types.infer_dtype(series) != "string":
+        series = series.astype(object).map(as_text, na_action="ignore").astype(object)
+    texts = pa.array(series, TEXT, from_pandas=True)
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
+def characters(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of all the texts in a row, and the offsets of their starts and of the end."""
+    _, offsets, content = texts.buffers()
+    offsets = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def tidy_cells(series: pd.Series, missing: Collection[str] = ()) -> pd.Series:
+    """Each cell as tidy text, or None where it is empty or one of the `missing` words."""
+    texts, codes = _distinct(as_texts(series))
+    known = np.where(_among(texts, ["", *missing]), None, texts.to_numpy(zero_copy_only=False))
+    return pd.Series(np.append(known, [None])[codes], series.index, object, series.name)
+
+
+def _distinct(texts: pa.Array) -> tuple[pa.Array, Integers]:
+    encoded = texts.dictionary_encode()
+    distinct = encoded.dictionary
+    untidy = pc.match_substring_regex(distinct, _MAY_BE_UNTIDY)
+    if untidy.true_count:
+        mended = pa.array(map(tidy, distinct.filter(untidy).to_pylist()), TEXT)
+        distinct = pc.replace_with_mask(distinct, untidy, mended)
+    return distinct, np.asarray(encoded.indices.fill_null(-1))
+
+
+def _among(texts: pa.Array, words: Collection[str]) -> Booleans:
+    return np.asarray(pc.is_in(texts, pa.array(list(words), TEXT)))
