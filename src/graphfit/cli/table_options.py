@@ -21,6 +21,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from graphfit.core.wording import number_rows
+
 if TYPE_CHECKING:
     from graphfit.core.arrays import Floats
     from graphfit.io.tables import ReadOptions, Table
@@ -140,6 +142,7 @@ class FileOptions:
 
     def features(self, table: "Table", preparation: "Preparation") -> "Floats":
         """The unscaled features of a table, under a preparation fitted to it or to another."""
+        number_rows(table.frame.index)
         return preparation.apply(table.frame_for(preparation), dates=self.date_order)
 
 

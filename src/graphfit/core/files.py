@@ -30,7 +30,7 @@ def check_output(path: PathLike, *inputs: PathLike | None, overwrite: bool | Non
     present = [given for given in inputs if given is not None and Path(given).exists()]
     if not overwrite and Path(path).exists() and any(map(Path(path).samefile, present)):
         remedy = "" if overwrite is None else ", or pass --overwrite to replace it"
-        raise ValueError(f"Cannot write {path}: it is an input. Choose another output{remedy}.")
+        raise ValueError(f"Cannot write {path}: it is the input. Choose another output{remedy}.")
 
 
 def check_writable(path: PathLike) -> None:

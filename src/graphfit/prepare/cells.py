@@ -30,12 +30,12 @@ _LONGEST_NUMBER = 15
 
 
 class Shape(NamedTuple):
-    """The `texts` that differ from `example` in digits only, and the `count` of their cells."""
+    """The `texts` that differ from `example` in digits only, and the number of their cells."""
 
     example: str
     texts: pa.Array
     places: Integers  # in Cells.texts
-    count: int
+    n_cells: int
 
     def part(self, match: re.Match[str], group: str) -> pa.Array:
         """What each text has where the example has a group."""
@@ -133,7 +133,7 @@ class Cells:
         for number in np.flatnonzero(pc.match_substring_regex(masks.dictionary, "[09]")):
             texts = self.texts.take(places := groups[number])
             shapes.append(Shape(texts[0].as_py(), texts, places, int(self.counts[places].sum())))
-        return sorted(shapes, key=lambda shape: -shape.count)
+        return sorted(shapes, key=lambda shape: -shape.n_cells)
 
 
 def as_texts(series: pd.Series) -> pa.Array:

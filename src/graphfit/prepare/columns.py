@@ -86,7 +86,7 @@ class Column:
             return self.encoder.apply(matrix) if self.encoder else matrix
         if self.kind == "text":
             codes, distinct = pd.factorize(tidy_cells(cells, self.format.missing))
-            rows = self._encoded.pop(tuple(distinct), None)
+            rows: Any = self._encoded.pop(tuple(distinct), None)
             if rows is None:
                 rows = self.encoder.encode(list(distinct)) if len(distinct) else [self.fill]
             return np.vstack([rows, np.full(len(self.fill), np.nan)])[codes]

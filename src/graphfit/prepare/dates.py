@@ -73,7 +73,7 @@ def days(shape: Shape, order: DateOrder | None) -> Floats:
     if not (match := match_date(shape.example)):
         return np.full(len(shape.texts), np.nan)
     parts = match.groupdict()
-    day, month, year = shape.numbers(match, "d", 1), shape.numbers(match, "m"), 0.0
+    day, month, year = (shape.numbers(match, name, name == "d") for name in "dmY")
     if parts.get("first"):
         day, month = shape.numbers(match, "first"), shape.numbers(match, "second")
         day, month = (day, month) if _is_day_first(match, order) else (month, day)
@@ -81,7 +81,6 @@ def days(shape: Shape, order: DateOrder | None) -> Floats:
         month = month + 1 + [name[:3] for name in _MONTHS.split()].index(match["b"][:3].lower())
     if parts.get("y"):
         year = _FIRST_SHORT_YEAR + (shape.numbers(match, "y") - _FIRST_SHORT_YEAR) % 100
-    year = year + shape.numbers(match, "Y")
     months = (12 * (year - 1970) + month - 1).astype(int).astype("datetime64[M]")
     start, end = ((months + step).astype("datetime64[D]").astype(int) for step in (0, 1))
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)

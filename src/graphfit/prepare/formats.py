@@ -132,7 +132,7 @@ class ColumnFormat:
         numerals = [read_numeral(shape.example, mark) for shape in cells.shapes]
         units: Counter[str] = Counter()
         for shape, numeral in zip(cells.shapes, numerals, strict=True):
-            units.update({numeral.unit: shape.count} if numeral else {})
+            units.update({numeral.unit: shape.n_cells} if numeral else {})
         unit = self.unit if self.unit is not None else max(units, key=units.__getitem__, default="")
         sizes = {given: self._size(given, unit) for given in units}
         if not unit and set(units) <= {"", "B"}:

@@ -134,7 +134,9 @@ def _missing_words(cells: Cells, hints: Hints) -> tuple[str, ...]:
 
 def _number_format(cells: Cells, start: ColumnFormat) -> ColumnFormat:
     """`start` with the commonest unit and way of writing."""
-    spelled = [(n, s.count) for s in cells.shapes if (n := read_numeral(s.example, start.decimal))]
+    spelled = [
+        (n, s.n_cells) for s in cells.shapes if (n := read_numeral(s.example, start.decimal))
+    ]
     counts = Counter({"": int((~np.isnan(cells.numbers)).sum())})
     for numeral, count in spelled:
         counts[numeral.unit] += count * (numeral.match.string != "0")
@@ -181,7 +183,7 @@ def _are_categories(cells: Cells, found: ColumnFormat, declared: bool) -> bool:
     common = _CATEGORY_SHARE * (n_read + n_unread)
     if found.kind != "number":
         return sum(cells.counts[s.places][is_unread[s.places]].sum() for s in strays) >= common
-    n_codes = sum(shape.count for shape in strays if re.fullmatch(r"\d+[^\W\d]+", shape.example))
+    n_codes = sum(shape.n_cells for shape in strays if re.fullmatch(r"\d+[^\W\d]+", shape.example))
     if n_codes >= max(common, 2):  # such as 2012PASS beside 2013FAIL
         return True
     n_values = len(np.unique(values[~np.isnan(values)]))
@@ -190,7 +192,7 @@ def _are_categories(cells: Cells, found: ColumnFormat, declared: bool) -> bool:
     # Amounts in other units are numbers to mend, not names.
     amounts = [shape for shape in strays if read_numeral(shape.example)]
     n_words = int(is_unread.sum()) - sum(len(shape.texts) for shape in amounts)
-    if n_read < n_unread - sum(shape.count for shape in amounts):
+    if n_read < n_unread - sum(shape.n_cells for shape in amounts):
         return not n_read > FEW_VALUES >= n_words
     has_fractions = 2 * (values % 1 > 0).sum() > n_read  # which codes do not have
     return not has_fractions and n_words > max(3, _CODE_SHARE * (n_read + n_unread))

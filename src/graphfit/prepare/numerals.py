@@ -127,7 +127,7 @@ class Marks(NamedTuple):
     @property
     def certain(self) -> Mark | None:
         """The likely mark, unless a few slips among cells such as 1,234 could explain it."""
-        n_ambiguous = sum(shape.count for shape in self.ambiguous)
+        n_ambiguous = sum(shape.n_cells for shape in self.ambiguous)
         return self.likely if abs(self.points - self.commas) >= n_ambiguous else None
 
 
@@ -136,8 +136,8 @@ def count_marks(shapes: Sequence[Shape]) -> Marks:
     points, commas, ambiguous = 0, 0, []
     for shape in shapes:
         with_point, with_comma = read_numeral(shape.example, "."), read_numeral(shape.example, ",")
-        points += shape.count * bool(with_point and not with_comma)
-        commas += shape.count * bool(with_comma and not with_point)
+        points += shape.n_cells * bool(with_point and not with_comma)
+        commas += shape.n_cells * bool(with_comma and not with_point)
         if with_point and with_comma and re.search("[.,]", with_point.match["digits"]):
             ambiguous.append(shape)
     return Marks(points, commas, ambiguous)

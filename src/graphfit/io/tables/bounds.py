@@ -7,9 +7,9 @@ being a number among numbers or a word that the column repeats.
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from graphfit.core.arrays import Booleans, Integers
@@ -123,7 +123,7 @@ def _merge_names(grid: Grid, headers: list[int], chosen: bool) -> tuple[int | No
         if len(levels) == 1 or (all(names) and len(set(names)) == len(names)):
             return row, [name or "".join(stack) for name, stack in zip(level, stacks, strict=True)]
     # A group's name stands above its first column, or above each of them.
-    groups = list(accumulate(levels[0], lambda left, name: name or left))
+    groups = pd.Series(levels[0]).replace("", None).ffill().fillna("").tolist()
     sizes = Counter(groups[j] for j in named)
     return headers[0], [
         ""

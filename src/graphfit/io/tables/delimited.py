@@ -46,8 +46,7 @@ def read_grid(text: Text, separator: str | None, *, any_size: bool = False) -> G
     columns, widths = split_rows(content, separator, any_size)
     if text.encoding == "windows-1252":
         notes.append(f"not UTF-8, so read as Windows-1252; {option('encoding')} names another")
-    newline = re.search(r"\r\n?|\n", sample)
-    newline = newline[0] if newline else "\n"
+    newline = re.findall(r"\r\n?|\n", sample + "\n")[0]
     blank_lines = content.startswith(newline) or 2 * newline in content
     return Grid(
         columns, notes, Dialect(separator, text.encoding, text.bom, newline, blank_lines), widths

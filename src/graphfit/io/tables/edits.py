@@ -29,10 +29,11 @@ class Edit(NamedTuple):
 
 
 class Edits(NamedTuple):
-    """The changed columns and the added ones, by name."""
+    """The changed columns and the added ones by name, and the column that each one imitates."""
 
     changed: dict[str, Edit]
     added: dict[str, pa.Array]
+    like: Mapping[str, str]
 
 
 def plan_edits(
@@ -41,25 +42,35 @@ def plan_edits(
     replace: Mapping[str, Any],
     add: Mapping[str, Any],
     formats: Mapping[str, ColumnFormat],
+    like: Mapping[str, str],
 ) -> Edits:
     """The cells that `write_table` has to write."""
-    edits = Edits({}, {})
+    edits = Edits({}, {}, like)
     for name, given in (*fill.items(), *replace.items(), *add.items()):
         if len(given) != len(table.frame):
             raise ValueError(f"Column {name!r} needs {len(table.frame)} values, not {len(given)}.")
     for name, given in {**fill, **replace}.items():
-        values, format = _as_series(given), _format(table, name, formats.get(name))
-        if name not in table.frame:
+        values, model = _as_series(given), like.get(name, name)
+        format = _format(table, model, formats.get(model))
+        if model not in table.frame:
             edits.added[name] = _new_column(values, format)
             continue
-        old = table.frame[name].reset_index(drop=True)
-        if name in replace:
+        old = table.frame[model].reset_index(drop=True)
+        if name in like:
+            is_changed = np.full(len(old), True)
+        elif name in replace:
             is_changed = np.not_equal(*(np.array(format.write(v), object) for v in (old, values)))
         else:
             table.check_gaps(name)
             is_changed = (old.isna() & values.notna()).to_numpy()
         rows = np.flatnonzero(is_changed)
-        edits.changed[name] = Edit(rows, _cells(table, name, values[rows], format, name in formats))
+        edit = Edit(rows, _cells(table, model, values[rows], format))
+        if name in table.frame:
+            edits.changed[name] = edit
+        elif table.grid.schema is None:
+            edits.added[name] = typed_array(edit.cells)
+        else:
+            edits.added[name] = edited_array(table.grid.columns[table.position(model)], edit)
     for name, given in add.items():
         column = _new_column(_as_series(given), _format(table, "", formats.get(name)))
         edits.added[free_name(name, {*table.frame, *edits.added})] = column
@@ -103,12 +114,10 @@ def typed_array(values: Any) -> pa.Array:
     return pa.array(values.map(as_text, na_action="ignore"), TEXT, from_pandas=True)
 
 
-def _cells(
-    table: Table, name: str, values: pd.Series, format: ColumnFormat, foreign: bool
-) -> list[Any]:
+def _cells(table: Table, name: str, values: pd.Series, format: ColumnFormat) -> list[Any]:
     """A value that the column has is spelled as it most often is, and others as `format` says."""
     cells, known = table.cells(name), table.frame[name]
-    alike = known.isin(values.dropna()) & (not foreign or format is table.formats[name])
+    alike = known.isin(values.dropna()) & (format is table.formats[name])
     pairs = Counter(zip(known[alike].tolist(), cells[alike].tolist(), strict=True))
     spellings = {value: cell for (value, cell), _ in reversed(pairs.most_common())}
     examples = cells[known.notna()][:1].tolist()
@@ -158,8 +167,8 @@ def edited_array(column: pa.Array, edit: Edit) -> pa.Array:
         )
     cells = edit.cells
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        places = getattr(kind, "scale", 0)
-        cells = [None if cell is None else round(Decimal(str(cell)), places) for cell in cells]
+        digits = getattr(kind, "scale", 0)
+        cells = [None if cell is None else round(Decimal(str(cell)), digits) for cell in cells]
     new = typed_array(cells)
     if column.null_count == len(column):
         column = pa.nulls(len(column), new.type)

@@ -51,7 +51,7 @@ def read_parquet(path: Path) -> Grid:
 def load_array(path: Path) -> np.ndarray:
     """The array in a .npy file: rows and columns of real numbers, or one record a row."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:
         raise ValueError(
             f"it is not a whole .npy array of numbers ({error}). Save one with numpy.save."

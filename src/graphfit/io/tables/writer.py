@@ -73,6 +73,7 @@ def write_table(
     replace: Mapping[str, Any] | None = None,
     add: Mapping[str, Any] | None = None,
     formats: Mapping[str, ColumnFormat] | None = None,
+    like: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Write `table` with cells filled or replaced and columns added, whole or not at all.
 
@@ -90,6 +91,8 @@ def write_table(
         table lacks. `add` appends columns. Numbers are written in full, so round them first.
     formats : mapping of str to ColumnFormat
         The formats of added columns, and of values from a model that was fitted to another table.
+    like : mapping of str to str
+        For a column in `replace`, another whose spellings, type and rounding its cells get.
 
     Returns
     -------
@@ -99,7 +102,7 @@ def write_table(
     """
     path, extension = Path(path), extension_of(path)
     check_table_output(path, table)
-    edits = plan_edits(table, fill or {}, replace or {}, add or {}, formats or {})
+    edits = plan_edits(table, fill or {}, replace or {}, add or {}, formats or {}, like or {})
     if extension in extensions.TEXT:
         _write_text(path, table, edits)
     elif extension in extensions.XLSX:
@@ -230,13 +233,20 @@ def _write_workbook(path: Path, table: Table, edits: Edits) -> None:
             put(position, range(len(cells)), cells)
         for name, edit in edits.changed.items():
             put(table.position(name), rows[edit.rows].tolist(), edit.cells)
-    for position, (name, values) in enumerate(edits.added.items(), bounds.columns[-1] + 1):
-        put(position, rows.tolist(), _for_sheet(values))
+    positions = {name: int(j) for j, name in enumerate(edits.added, bounds.columns[-1] + 1)}
+    for name, position in positions.items():
+        put(position, rows.tolist(), _for_sheet(_typed_addition(table, edits, name)))
         put(position, *([], []) if header is None else ([header], [name]))
     with atomic_write(path) as file:
         if in_place and grid.sheet:
+            positions |= {name: table.position(name) for name in edits.changed}
+            imitated = {
+                position: edits.like.get(name, name) for name, position in positions.items()
+            }
             models = {
-                table.position(n): rows[table.frame[n].notna().argmax()] for n in edits.changed
+                position: (rows[table.frame[name].notna().argmax()], table.position(name))
+                for position, name in imitated.items()
+                if name in table.frame
             }
             macros = extension_of(path) == ".xlsm"
             xlsx.write_changed(file, table.path, grid.sheet, changes, models=models, macros=macros)
@@ -266,9 +276,18 @@ def _as_arrow(table: Table, edits: Edits) -> pa.Table:
                 for name in table.frame
             }
         )
-    for name, values in edits.added.items():
-        result = result.append_column(name, values)
+    for name in edits.added:
+        result = result.append_column(name, _typed_addition(table, edits, name))
     return result
+
+
+def _typed_addition(table: Table, edits: Edits, name: str) -> pa.Array:
+    """A new column, as numbers if it imitates a column of text that becomes numbers."""
+    values, model = edits.added[name], edits.like.get(name, "")
+    if table.grid.dialect is None or model not in table.frame:
+        return values
+    numbers = _bare_numbers(table, model, values.cast(TEXT))
+    return values if numbers is None else pa.array(numbers, from_pandas=True)
 
 
 def _typed_column(table: Table, name: str, texts: pa.Array, edits: Edits) -> pa.Array:

@@ -105,13 +105,13 @@ def write_changed(
     title: str,
     changes: Changes,
     *,
-    models: Mapping[int, int] | None = None,
+    models: Mapping[int, tuple[int, int]] | None = None,
     styles: Mapping[type, str] | None = None,
     macros: bool = False,
 ) -> None:
     """Copy the workbook `source` with some cells of one sheet changed.
 
-    A changed cell with no style gets that of its column's cell in the row that `models` names, or
+    A changed cell with no style gets that of the cell that `models` names for its column, or
     else the one that `styles` has for its type.
     """
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(file, "w") as new:
@@ -144,7 +144,7 @@ class _Sheet:
         self,
         markup: str,
         changes: Changes,
-        models: Mapping[int, int],
+        models: Mapping[int, tuple[int, int]],
         styles: Mapping[type, str],
         book: str,
     ) -> None:
@@ -166,7 +166,7 @@ class _Sheet:
             _numbered(_ROW, _unshared(body, changes), lambda address: int(address[2]) - 1)
         )
         self.column_styles = {
-            column: _style(self._cells(row).get(column)) for column, row in models.items()
+            column: _style(self._cells(row).get(j)) for column, (row, j) in models.items()
         }
 
     def _cells(self, row: int) -> dict[int, re.Match[str]]:
