@@ -5,13 +5,14 @@ python benchmarks/graph_algorithms.py DATA [--only fiedler grids fill communitie
 
 import argparse
 import math
+from contextlib import nullcontext
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pymetis
-from measuring import peak_gigabytes, print_table
-from partitioning import cpu_timed, load_graph, pymetis_graph
+from measuring import peak_gigabytes, print_table, timed
+from partitioning import load_graph, pymetis_graph, without_metis
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
@@ -29,8 +30,8 @@ def fiedler(folder):
     rows = []
     for name in ("4elt", "delaunay_n15"):
         graph = load_graph(folder, name)
-        (value, _), ours = cpu_timed(gf.fiedler, graph)
-        expected, theirs = cpu_timed(nx.algebraic_connectivity, nx.Graph(graph.adjacency), seed=0)
+        (value, _), ours = timed(gf.fiedler, graph)
+        expected, theirs = timed(nx.algebraic_connectivity, nx.Graph(graph.adjacency), seed=0)
         times = (f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.0f}")
         rows.append([name, *times, f"{abs(value / expected - 1):.0e}"])
     print_table(["Graph", "graphfit, s", "NetworkX, s", "Speed-up", "Relative difference"], rows)
@@ -39,7 +40,7 @@ def fiedler(folder):
 def grids(folder):
     rows, times = [], []
     for side in (316, 1000):
-        (value, _), seconds = cpu_timed(gf.fiedler, grid(side))
+        (value, _), seconds = timed(gf.fiedler, grid(side))
         times.append(seconds)
         error = abs(value / (2 * math.sin(math.pi / (2 * side))) ** 2 - 1)
         peak = peak_gigabytes()
@@ -61,16 +62,20 @@ def fill(folder):
     rows = []
     for name in MESHES:
         graph = load_graph(folder, name)
-        ours = factor_entries(graph, gf.nested_dissection(graph))
         theirs = factor_entries(graph, np.array(pymetis.nested_dissection(pymetis_graph(graph))[0]))
-        rows.append([name, f"{theirs:,}", f"{ours:,}", f"{ours / theirs:.3f}"])
-    print_table(["Mesh", "METIS's default order", "`nested_dissection`", "Ratio"], rows)
+        rows.append([name, f"{theirs:,}"])
+        for context in (nullcontext, without_metis):
+            with context():
+                order, seconds = timed(gf.nested_dissection, graph, repeats=2)
+            rows[-1] += [f"{factor_entries(graph, order) / theirs:.3f}", f"{seconds:.2f}"]
+    headings = ["Mesh", "METIS's default", "With METIS", "Seconds", "Without METIS", "Seconds"]
+    print_table(headings, rows)
 
 
 def communities(folder):
     graph = load_graph(folder, "polblogs")
     leanings = np.loadtxt(folder / "graphs" / "polblogs.labels", dtype=str)
-    result = gf.communities(graph, 0.4, propagate=True)
+    result = gf.communities(graph, density=0.4, propagate=True)
     rows = []
     for label, size in enumerate(result.sizes):
         members = result.labels == label

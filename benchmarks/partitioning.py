@@ -4,20 +4,23 @@ python benchmarks/partitioning.py DATA [--methods auto spectral] [--graphs 3elt]
 """
 
 import argparse
-import time
+import sys
 from collections import defaultdict
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
 import pymetis
-from measuring import print_table
+from measuring import print_table, timed
 
 import graphfit as gf
 
 GRAPHS = ("3elt", "4elt", "add20", "airfoil1", "crack", "data", "delaunay_n15")
 GEOMETRIC = ("coordinate", "inertial", "circles")
 METHODS = ("auto", "metis", "spectral", *GEOMETRIC, "levelset", "bubble")
+VARIANTS = {"auto": ("", "one thread", "without METIS"), "kahip": ("",)}
+VARIANT_OPTIONS = {"refined": {"refine": True}, "one thread": {"n_jobs": 1}}
 
 
 def load_graph(folder, name):
@@ -26,10 +29,14 @@ def load_graph(folder, name):
     return gf.read_graph(path if path.exists() else path.with_suffix(".graph.gz"))
 
 
-def cpu_timed(function, *arguments, **options):
-    """The result of a call, and its CPU time."""
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
+@contextmanager
+def without_metis():
+    """A context in which graphfit works as it does on Windows and ARM Linux."""
+    sys.modules["pymetis"] = None
+    try:
+        yield
+    finally:
+        sys.modules["pymetis"] = pymetis
 
 
 def pymetis_graph(graph):
@@ -41,15 +48,14 @@ def pymetis_graph(graph):
 def run_pymetis(graph, n_parts):
     """The cut at 3% imbalance, and the least time of three runs."""
     edges, options = pymetis_graph(graph), pymetis.Options(ufactor=30)
-    runs = [
-        cpu_timed(pymetis.part_graph, n_parts, edges, recursive=False, options=options)
-        for _ in range(3)
-    ]
-    return gf.cut_weight(graph, runs[0][0].vertex_part), min(seconds for _, seconds in runs)
+    result, seconds = timed(
+        pymetis.part_graph, n_parts, edges, recursive=False, options=options, repeats=3
+    )
+    return gf.cut_weight(graph, result.vertex_part), seconds
 
 
 def measure(arguments):
-    """Cut and time for each (graph, parts): PyMetis's, and each (method, refined)'s."""
+    """Cut and time for each (graph, parts): PyMetis's, and each (method, variant)'s."""
     peer, results = {}, defaultdict(dict)
     for name in arguments.graphs:
         graph = load_graph(arguments.data, name)
@@ -57,21 +63,22 @@ def measure(arguments):
         options = {"coordinates": np.loadtxt(xyz) if xyz.exists() else None}
         if not peer:  # compile outside the timings
             gf.partition(graph, 2, "spectral", refine=True, effort=0.01)
+            gf.partition(graph, 2, effort=0.01)
         for n_parts in arguments.parts:
             peer[name, n_parts] = run_pymetis(graph, n_parts)
             for method in arguments.methods:
                 if method in GEOMETRIC and not xyz.exists():
                     continue
-                for refine in (False,) if method in ("auto", "kahip") else (False, True):
-                    result, seconds = cpu_timed(
-                        gf.partition, graph, n_parts, method, refine=refine, **options
-                    )
-                    results[method, refine][name, n_parts] = (result.cut, seconds)
+                for variant in VARIANTS.get(method, ("", "refined")):
+                    chosen = options | VARIANT_OPTIONS.get(variant, {})
+                    with without_metis() if variant == "without METIS" else nullcontext():
+                        result, seconds = timed(gf.partition, graph, n_parts, method, **chosen)
+                    results[method, variant][name, n_parts] = (result.cut, seconds)
     return peer, results
 
 
 def print_cuts(peer, results):
-    plain = {method: cases for (method, refine), cases in results.items() if not refine}
+    plain = {method: cases for (method, variant), cases in results.items() if not variant}
     rows = [
         [*case, f"{cut:g}", *(f"{of[case][0]:g}" if case in of else "" for of in plain.values())]
         for case, (cut, _) in peer.items()
@@ -81,15 +88,15 @@ def print_cuts(peer, results):
 
 def print_ratios(peer, results, column, measure_name, digits):
     rows = []
-    for (method, refine), cases in results.items():
+    for (method, variant), cases in results.items():
         ratios = [values[column] / peer[case][column] for case, values in cases.items()]
         figures = (f"{figure:.{digits}f}" for figure in (geometric_mean(ratios), max(ratios)))
-        rows.append([f"`{method}`{', refined' * refine}", len(ratios), *figures])
+        rows.append([f"`{method}`, {variant}".rstrip(", "), len(ratios), *figures])
     print_table(["Method", "Cases", f"{measure_name} over PyMetis's", "Worst"], rows)
 
 
 def print_times(peer, results):
-    auto = results["auto", False]
+    auto = results["auto", ""]
     rows = [[*case, f"{1e3 * peer[case][1]:.1f}", f"{1e3 * auto[case][1]:.0f}"] for case in auto]
     print_table(["Graph", "Parts", "PyMetis, ms", "`auto`, ms"], rows)
 

@@ -1,5 +1,8 @@
 import itertools
 import math
+import sys
+import threading
+import time
 from importlib.util import find_spec
 
 import networkx as nx
@@ -23,12 +26,17 @@ from hypothesis import strategies as st
 
 import graphfit as gf
 from graphfit.core.adjacency import check_adjacency
-from graphfit.partitioning import methods
+from graphfit.partitioning import tournament
 from graphfit.partitioning.bubbles import grow_bubbles
 
-REQUIRED = ["auto", "metis", "spectral", "coordinate", "inertial", "circles", "levelset", "bubble"]
-NO_KAHIP = pytest.mark.skipif(not find_spec("kahip"), reason="the kahip extra is not installed")
-METHODS = [*REQUIRED, pytest.param("kahip", marks=NO_KAHIP)]
+
+def needs(library):
+    return pytest.mark.skipif(not find_spec(library), reason=f"{library} is not installed")
+
+
+METIS = pytest.param("metis", marks=needs("pymetis"))
+REQUIRED = ["auto", METIS, "spectral", "coordinate", "inertial", "circles", "levelset", "bubble"]
+METHODS = [*REQUIRED, pytest.param("kahip", marks=needs("kahip"))]
 AWKWARD = {
     "pieces": disjoint(grid(5, 6), cycle(9), path(2), isolated(6)),
     "no edges": isolated(30),
@@ -135,14 +143,41 @@ def test_auto_finds_the_optimum_of_a_small_graph(seed):
     assert split(A, 2).cut == pytest.approx(min(side @ dense @ ~side for side in sides))
 
 
-def test_auto_beats_metis_and_repeats_itself():
+@needs("pymetis")
+def test_auto_beats_metis_and_repeats_itself_on_any_number_of_threads():
     A = grid(32, 32)
-    first, second = split(A, 16), split(A, 16)
+    first, second = split(A, 16, n_jobs=1), split(A, 16, n_jobs=3)
     assert first.cut <= 1.03 * 192 < split(A, 16, "metis").cut  # 192 is a 4 x 4 chessboard
     assert (first.labels == second.labels).all()
 
 
-@pytest.mark.parametrize("method", ["auto", "metis", "spectral"])
+def test_auto_needs_no_library(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymetis", None)
+    assert split(grid(32, 32), 16).cut <= 1.03 * 192
+    assert split(disjoint(grid(9, 9), cycle(81), star(81)), 3).cut == 0
+    for A in AWKWARD.values():
+        for n_parts in (2, 7, A.shape[0] - 1):
+            split(A, n_parts, effort=0.05)
+
+
+def test_an_interruption_stops_the_other_threads(monkeypatch):
+    started, calls = threading.Event(), []
+
+    def endless_cycle(*arguments):
+        if threading.current_thread() is threading.main_thread():
+            started.wait(60)
+            raise KeyboardInterrupt
+        for _ in zip(range(60_000), arguments[-1], strict=False):
+            started.set()
+            calls.append(time.sleep(0.001))
+
+    monkeypatch.setattr(tournament, "cycle", endless_cycle)
+    with pytest.raises(KeyboardInterrupt):
+        gf.partition(grid(8, 8), 2, n_jobs=2)
+    assert 0 < len(calls) < 60_000
+
+
+@pytest.mark.parametrize("method", ["auto", METIS, "spectral"])
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
 def test_weights_of_any_scale_steer_the_cut(method, scale):
     A = cycle(40).tolil()
@@ -203,7 +238,8 @@ def test_bad_requests(options, message):
         gf.partition(path(4), **{"n_parts": 2, **options})
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr(methods, "find_spec", lambda name: None)
-    with pytest.raises(ValueError, match="pip install kahip"):
-        gf.partition(path(4), 2, "kahip")
+@pytest.mark.parametrize(("method", "library"), [("kahip", "kahip"), ("metis", "pymetis")])
+def test_a_missing_library_is_named(monkeypatch, method, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ValueError, match=f"pip install {library}"):
+        gf.partition(path(4), 2, method)

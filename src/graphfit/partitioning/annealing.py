@@ -1,5 +1,6 @@
 """Simulated annealing of the boundary between parts."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.partitioning.moves import Layout, below, lay_out, move, next_random
 from graphfit.partitioning.network import Capacity, Network
 
-_EXPONENTIAL_QUANTILES = -np.log((np.arange(4096) + 0.5) / 4096)
+EXPONENTIAL_QUANTILES = -np.log((np.arange(4096) + 0.5) / 4096)
 # A call of the kernel does about this many steps at most, so that Ctrl-C does not have to wait.
 _STEPS_PER_CALL = 20_000_000
 # The last temperature, in typical edges.
@@ -26,7 +27,7 @@ _SEED_RARITY = 4
 _FINAL_FIRMNESS = 5
 
 
-class Schedule(NamedTuple):
+class Cooling(NamedTuple):
     """The first temperature, in typical boundary edges, the rough steps, and which prices."""
 
     heat: float
@@ -38,8 +39,8 @@ def anneal(
     network: Network,
     labels: Integers,
     capacity: Capacity,
-    schedule: Schedule,
-    seed: int,
+    cooling: Cooling,
+    seeds: Iterator[int],
     final: bool,
 ) -> Integers:
     """Move boundary vertices at random while cooling. No part is emptied.
@@ -48,36 +49,41 @@ def anneal(
     run ends colder and with a higher price, and so is nearly always within the limit.
     """
     layout = lay_out(network, labels, capacity.n_parts)
-    queued = layout.n_contacts > 0
-    boundary = np.flatnonzero(queued)
-    if not len(boundary):
+    queue, queued = np.empty(network.n_vertices, np.uint32), np.empty(network.n_vertices, np.bool_)
+    n_queued, edge_unit, vertex_unit = _list_boundary(network, layout, queue, queued)
+    if not n_queued:
         return layout.labels
-    edge_unit = _edge_unit(network, layout, boundary)
-    vertex_unit = max(network.vertex_weights[boundary].mean(), 1e-9 * capacity.limit)
+    vertex_unit = max(vertex_unit, 1e-9 * capacity.limit)
     firmness = _FINAL_FIRMNESS if final else 1
-    temperatures = (edge_unit * schedule.heat, edge_unit * _COLD / firmness)
+    temperatures = (edge_unit * cooling.heat, edge_unit * _COLD / firmness)
     price_unit = edge_unit / vertex_unit**2
-    first_price, last_price = _SOFT_PRICES if schedule.soft else _STIFF_PRICES
+    first_price, last_price = _SOFT_PRICES if cooling.soft else _STIFF_PRICES
     prices = (price_unit * first_price, price_unit * last_price * firmness)
     state = (network, layout, capacity.limit, np.zeros(capacity.n_parts), temperatures, prices)
-    queue, n_queued = np.resize(boundary.astype(np.int32), network.n_vertices), len(boundary)
-    work = max(schedule.work, 8 * n_queued)
+    work = max(cooling.work, 8 * n_queued)
     for start in range(0, work, _STEPS_PER_CALL):
         span = (start, min(start + _STEPS_PER_CALL, work), work)
-        n_queued = _sweep(*state, span, seed + start, queue, n_queued, queued)
+        n_queued = _sweep(*state, span, next(seeds), queue, n_queued, queued)
     return layout.labels
 
 
 @bare_kernel
-def _edge_unit(network: Network, layout: Layout, boundary: Integers) -> float:
-    """The mean weight of a cut edge."""
-    total, count = 0.0, 0
-    for v in boundary:
-        for entry in range(network.indptr[v], network.indptr[v + 1]):
-            if layout.labels[network.indices[entry]] != layout.labels[v]:
-                total += network.edge_weights[entry]
-                count += 1
-    return total / count
+def _list_boundary(
+    network: Network, layout: Layout, queue: Integers, queued: Booleans
+) -> tuple[int, float, float]:
+    """Queue the boundary. Return its size, and the mean weights of its cut edges and vertices."""
+    size, n_cut, cut, weight = 0, 0, 0.0, 0.0
+    for v in range(len(queue)):
+        queued[v] = layout.n_contacts[v] > 0
+        if queued[v]:
+            queue[size] = v
+            size += 1
+            weight += network.vertex_weights[v]
+            for entry in range(network.indptr[v], network.indptr[v + 1]):
+                crossing = layout.labels[network.indices[entry]] != layout.labels[v]
+                cut += network.edge_weights[entry] * crossing
+                n_cut += crossing
+    return size, cut / n_cut, weight / size
 
 
 @inlined
@@ -101,7 +107,7 @@ def _sweep(
     n_queued: int,
     queued: Booleans,
 ) -> int:
-    """Sweep `queue`, which holds the whole boundary, over a span of the schedule."""
+    """Sweep `queue`, which holds the whole boundary, over a span of the cooling."""
     indptr, indices, _, vertex_weights = network
     labels, loads, sizes, inner_weights, n_contacts, contact_parts, contact_weights = layout
     (hot, cold), (first_price, last_price) = temperatures, prices
@@ -136,7 +142,7 @@ def _sweep(
             relief = _surcharge(loads[source] - weight - limit + give * pressures[source], weight)
             burden = _surcharge(loads[target] - limit + give * pressures[target], weight)
             loss = inner_weights[v] - contact + price * (burden - relief)
-            allowance = temperature * _EXPONENTIAL_QUANTILES[(state >> 20) & 4095]
+            allowance = temperature * EXPONENTIAL_QUANTILES[(state >> 20) & 4095]
             if loss > allowance or sizes[source] == 1:
                 continue
             move(network, layout, v, target)

@@ -10,19 +10,22 @@ from graphfit.partitioning.network import Network
 
 def coarsen(
     network: Network, groups: Integers, heaviest: float, seed: int
-) -> tuple[Network, Integers]:
-    """Merge neighbours within groups. Return the smaller graph and each vertex's place in it."""
+) -> tuple[Network, Integers, Integers]:
+    """Merge neighbours within groups.
+
+    Return the smaller graph, each vertex's place in it, and a member of each of its vertices.
+    """
     n = len(groups)
     owners = np.full(n, -1, np.int32)
     weights = np.empty(n)
     count = _cluster(network, groups, heaviest, seed, owners, weights)
-    indptr = np.zeros(count + 1, np.int32)
+    indptr = np.zeros(count + 1, np.uint32)
     indices, edge_weights = np.empty_like(network.indices), np.empty_like(network.edge_weights)
     coarse = Network(indptr, indices, edge_weights, weights[:count])
     first, slots = np.full((2, count), -1, np.int32)
     _contract(network, owners, coarse, first, np.empty(n, np.int32), slots)
     used = slice(indptr[-1])
-    return coarse._replace(indices=indices[used], edge_weights=edge_weights[used]), owners
+    return coarse._replace(indices=indices[used], edge_weights=edge_weights[used]), owners, first
 
 
 @bare_kernel

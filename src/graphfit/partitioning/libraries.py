@@ -1,7 +1,9 @@
 """METIS and KaHIP, given only input that they are known to survive."""
 
+from importlib import import_module
+from typing import Any
+
 import numpy as np
-import pymetis
 
 from graphfit.core.arrays import Integers
 from graphfit.partitioning.network import Capacity, Network, whole_weights
@@ -10,6 +12,16 @@ from graphfit.partitioning.network import Capacity, Network, whole_weights
 _WEIGHT_TOTAL = 2**29
 # With fewer vertices than this to a part, METIS can leave one empty and print to standard output.
 _LEAST_PART_SIZE = 4
+_SEPARATOR_TRIALS = 3
+
+
+def is_installed(library: str) -> bool:
+    """Whether a library imports. PyMetis has no wheels for Windows or ARM Linux."""
+    try:
+        import_module(library)
+    except ImportError:
+        return False
+    return True
 
 
 def suits_libraries(network: Network, capacity: Capacity) -> bool:
@@ -17,24 +29,36 @@ def suits_libraries(network: Network, capacity: Capacity) -> bool:
     return len(network.indices) > 0 and network.n_vertices >= _LEAST_PART_SIZE * capacity.n_parts
 
 
-def metis_graph(indptr: Integers, indices: Integers) -> pymetis.CSRAdjacency:
-    """The edges of a checked adjacency, as PyMetis takes them."""
+def _metis_graph(indptr: Integers, indices: Integers) -> Any:
+    import pymetis
+
     index_type = pymetis.zero_copy_dtype()
     return pymetis.CSRAdjacency(indptr.astype(index_type), indices.astype(index_type))
 
 
 def metis_labels(network: Network, capacity: Capacity, imbalance: float, seed: int) -> Integers:
     """METIS's k-way partition, which may miss the balance bound. Seed 0 is METIS's default."""
+    import pymetis
+
     index_type = pymetis.zero_copy_dtype()
     result = pymetis.part_graph(
         capacity.n_parts,
-        metis_graph(network.indptr, network.indices),
+        _metis_graph(network.indptr, network.indices),
         vweights=_vertex_weights(network, capacity).astype(index_type),
         eweights=whole_weights(network.edge_weights, _WEIGHT_TOTAL).astype(index_type),
         recursive=False,
         options=pymetis.Options(ufactor=max(1, round(1000 * imbalance)), seed=seed or -1),
     )
     return np.asarray(result.vertex_part, dtype=np.int32)
+
+
+def metis_order(indptr: Integers, indices: Integers) -> Integers:
+    """METIS's nested dissection of a graph that has edges."""
+    import pymetis
+
+    options = pymetis.Options(nseps=_SEPARATOR_TRIALS)
+    order = pymetis.nested_dissection(_metis_graph(indptr, indices), options=options)[0]
+    return np.asarray(order, dtype=np.intp)
 
 
 def kahip_labels(network: Network, capacity: Capacity, imbalance: float, seed: int) -> Integers:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from importlib.util import find_spec
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -15,18 +14,26 @@ from graphfit.core.adjacency import check_adjacency, edges_of
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import check_choice, check_count, check_fraction, check_positive
 from graphfit.core.graph import Edges, Graph
+from graphfit.kernels.workers import Workers
 from graphfit.partitioning import bisection, geometric
 from graphfit.partitioning.balancing import balance
 from graphfit.partitioning.bubbles import grow_bubbles
-from graphfit.partitioning.libraries import kahip_labels, metis_labels, suits_libraries
-from graphfit.partitioning.multilevel import refine_labels, search_labels
+from graphfit.partitioning.growing import grow_parts
+from graphfit.partitioning.libraries import (
+    is_installed,
+    kahip_labels,
+    metis_labels,
+    suits_libraries,
+)
 from graphfit.partitioning.network import Capacity, Network, as_network, cut_of, part_weights
+from graphfit.partitioning.tournament import Tournament
 from graphfit.partitioning.vertex_data import check_coordinates, check_vertex_weights
 
 Method = Literal[
     "auto", "metis", "kahip", "spectral", "coordinate", "inertial", "circles", "levelset", "bubble"
 ]
 MAX_EFFORT = 10_000
+_LIBRARIES = {"metis": "pymetis", "kahip": "kahip"}
 GEOMETRIC: dict[str, geometric.Heights] = {
     "coordinate": geometric.axis_heights,
     "inertial": geometric.inertial_heights,
@@ -80,6 +87,7 @@ def partition(
     refine: bool = False,
     effort: float = 1,
     random_state: int = 0,
+    n_jobs: int | None = None,
 ) -> Partition:
     """Split a graph into parts of nearly equal weight, cutting as little as possible.
 
@@ -90,9 +98,9 @@ def partition(
     n_parts : int
         From 1 to the number of vertices. No part is empty.
     method : str
-        "auto" searches for the smallest cut, and "metis" is the fastest. The others are "kahip"
-        (an extra), "spectral", "levelset", "bubble", and with coordinates "coordinate",
-        "inertial" and "circles".
+        "auto" searches for the smallest cut, and "metis" is the fastest. The others are "kahip",
+        "spectral", "levelset", "bubble", and with coordinates "coordinate", "inertial" and
+        "circles". "metis" needs PyMetis, and "kahip" needs KaHIP.
     imbalance : float
         No part outweighs ``(1 + imbalance) * ceil(total / n_parts)``.
     coordinates : array of shape (n_vertices, n_dimensions), optional
@@ -105,6 +113,8 @@ def partition(
         Multiplies the work of "auto" and of refinement. At most 10,000.
     random_state : int
         The same input and seed give the same result.
+    n_jobs : int, optional
+        The threads of "auto" and of refinement; all cores by default. It never changes the result.
 
     Returns
     -------
@@ -136,9 +146,12 @@ def partition(
 
     if n_parts in (1, n):
         return _describe(adjacency, network.vertex_weights, np.arange(n, dtype=np.int32) % n_parts)
-    if method in ("auto", "metis", "kahip") and suits_libraries(network, capacity):
+    use_library = method in _LIBRARIES or (method == "auto" and is_installed("pymetis"))
+    if use_library and suits_libraries(network, capacity):
         library = kahip_labels if method == "kahip" else metis_labels
         labels = balance(network, library(network, capacity, imbalance, seed), capacity)
+    elif method == "auto":
+        labels = balance(network, grow_parts(network, n_parts, seed), capacity)
     elif method == "bubble":
         labels = _best_bubbles(adjacency, network, capacity)
     else:
@@ -149,10 +162,10 @@ def partition(
             orders = bisection.by_components(order)
         labels = bisection.bisect_recursively(adjacency, network.vertex_weights, n_parts, orders)
         labels = balance(network, labels, capacity)
-    if method == "auto":
-        labels = search_labels(network, labels, capacity, effort, seed)
-    elif refine:
-        labels = refine_labels(network, labels, capacity, effort, seed)
+    if method == "auto" or refine:
+        with Workers(n_jobs) as workers:
+            tournament = Tournament(network, capacity, effort, seed, workers)
+            labels = tournament.search(labels) if method == "auto" else tournament.refine(labels)
     return _describe(adjacency, network.vertex_weights, labels)
 
 
@@ -164,8 +177,11 @@ def _check_settings(n: int, n_parts: int, method: str, effort: float, seed: Any)
         raise ValueError(f"effort must be at most {MAX_EFFORT:,}, not {effort!r}.")
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**31:
         raise ValueError(f"random_state must be a whole number in [0, 2**31), not {seed!r}.")
-    if method == "kahip" and find_spec("kahip") is None:
-        raise ValueError("The method 'kahip' needs an extra: pip install kahip.")
+    if method in _LIBRARIES and not is_installed(_LIBRARIES[method]):
+        raise ValueError(
+            f"The method {method!r} needs a library: pip install {_LIBRARIES[method]}. The default "
+            "method needs none."
+        )
 
 
 def _even_share(weights: Floats, n_parts: int) -> float:

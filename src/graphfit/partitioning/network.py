@@ -12,7 +12,10 @@ _EDGE_WEIGHT_TOTAL = 2**52
 
 
 class Network(NamedTuple):
-    """CSR arrays. Edge weights are int64, so that running sums of them stay exact."""
+    """CSR arrays. Edge weights are int64, so that running sums of them stay exact.
+
+    Indices are unsigned, which spares the kernels a test for negative ones at every use.
+    """
 
     indptr: Integers
     indices: Integers
@@ -40,7 +43,8 @@ class Capacity(NamedTuple):
 def as_network(adjacency: sparse.csr_array, vertex_weights: Floats) -> Network:
     """The network of a checked adjacency."""
     edge_weights = whole_weights(adjacency.data, _EDGE_WEIGHT_TOTAL)
-    return Network(adjacency.indptr, adjacency.indices, edge_weights, vertex_weights)
+    indptr, indices = adjacency.indptr.view(np.uint32), adjacency.indices.view(np.uint32)
+    return Network(indptr, indices, edge_weights, vertex_weights)
 
 
 def whole_weights(weights: Floats | Integers, total: int) -> Integers:
