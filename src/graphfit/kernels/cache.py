@@ -18,6 +18,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, config, serialize, types
+from numba.core.runtime import rtsys
 
 # The modules that define compiled code. Each is read as it is imported, so that what a running
 # process compiles is never filed under the sources of an upgrade.
@@ -40,10 +41,9 @@ class KernelCache(caching.NullCache):
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self.function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
         if self._codec is None:
             return None
         try:
@@ -53,6 +53,8 @@ class KernelCache(caching.NullCache):
         seal, content = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
         if seal != self._seal(content):
             return None
+        # Numba would refresh the whole context, which takes 0.3 s and serves only to compile.
+        rtsys.initialize(target_context)
         return self._codec.rebuild(target_context, pickle.loads(content))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
@@ -70,11 +72,7 @@ class KernelCache(caching.NullCache):
 
     @cached_property
     def _codec(self) -> Any:
-        """Numba's choice of a writable folder and its serialiser, or None if there is no folder."""
-        try:
-            return caching.CompileResultCacheImpl(self._function)
-        except RuntimeError:
-            return None
+        return _codec_for(self.function)
 
     def _path(self, sig: Any, codegen: Any) -> Path:
         variant = (
@@ -83,12 +81,26 @@ class KernelCache(caching.NullCache):
             sys.implementation.cache_tag,
             bool(config.BOUNDSCHECK),
         )
-        module = self._function.__module__.rpartition(".")[2]
-        name = f"{module}.{self._function.__name__}-{_digest(repr(variant).encode()).hex()[:16]}"
+        module = self.function.__module__.rpartition(".")[2]
+        name = f"{module}.{self.function.__name__}-{_digest(repr(variant).encode()).hex()[:16]}"
         return Path(self._codec.locator.get_cache_path()) / f"{name}.nbc"
 
     def _seal(self, content: bytes) -> bytes:
-        return _digest(_build_digest(self._function.__module__) + content)
+        return _digest(_build_digest(self.function.__module__) + content)
+
+
+def _codec_for(function: Callable[..., Any]) -> Any:
+    """Numba's choice of a writable folder and its serialiser, or None if there is no folder."""
+    try:
+        return caching.CompileResultCacheImpl(function)
+    except RuntimeError:
+        return None
+
+
+def cache_folder() -> Path | None:
+    """The folder for this package's own part of the cache, if one is writable."""
+    codec = _codec_for(cache_folder)
+    return codec and Path(codec.locator.get_cache_path())
 
 
 def _digest(content: bytes) -> bytes:
@@ -100,8 +112,9 @@ _DIGEST_SIZE = len(_digest(b""))
 
 def _described(argument: Any) -> Any:
     """A Numba type in full. Its own name leaves out the fields of a named tuple."""
-    if isinstance(argument, types.BaseTuple) and hasattr(argument, "types"):
-        return str(argument), getattr(argument, "fields", ()), [*map(_described, argument.types)]
+    if isinstance(argument, types.BaseTuple):
+        members: Any = argument
+        return str(argument), getattr(argument, "fields", ()), [*map(_described, members)]
     return str(argument)
 
 

@@ -1,6 +1,6 @@
 """How graphfit's loops are compiled."""
 
-import logging
+import gc
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from numba.core import config, event
 from numba.core.compiler_lock import global_compiler_lock
 
 from graphfit.kernels.cache import KernelCache, record_source
+from graphfit.kernels.first_run import on_compiling
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -57,24 +58,27 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return numba.extending.intrinsic(definition)
 
 
-class _CompileNotice(event.Listener):
-    """Explains the wait, once, when a kernel is not in the cache."""
+class _CompileListener(event.Listener):
+    """Acts while a kernel compiles. Numba's lock lets only one thread do that at a time."""
 
-    given = False
+    _outermost: Any = None
 
     def on_start(self, started: event.Event) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""
-        if not self.given and module.startswith("graphfit."):
-            self.given = True
-            logging.getLogger("graphfit").warning(
-                "graphfit is compiling its kernels for this machine. Later runs reuse them."
-            )
+        function = started.data["dispatcher"].py_func
+        if self._outermost is None and (function.__module__ or "").startswith("graphfit."):
+            on_compiling(function.__module__, function.__name__)
+            # The compiler makes millions of objects, and collecting them takes a tenth of its time.
+            self._outermost, self._collecting = started.data, gc.isenabled()
+            gc.disable()
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if ended.data is self._outermost:
+            self._outermost = None
+            if self._collecting:
+                gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CompileListener())
 record_source(__name__)  # the options above are part of every kernel
 
 if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
