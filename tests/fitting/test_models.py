@@ -197,7 +197,7 @@ def test_without_a_proof():
 def test_the_path_for_large_tables_proves_the_same_optimum(monkeypatch, options):
     X = normal(3000, 7)
     best = fit_graph(X, tol=1e-7, **options).certificate
-    monkeypatch.setattr("graphfit.fitting.solver.pacing._LEAST_POINTS_TO_SAMPLE", 1000)
+    monkeypatch.setattr("graphfit.fitting.solver.search_policy._LEAST_POINTS_TO_SAMPLE", 1000)
     found = fit_graph(X, **options).certificate
     assert found.status == "optimal"
     assert found.lower_bound <= best.objective

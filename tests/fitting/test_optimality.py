@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from graphfit import fit_graph, verify
 from graphfit.fitting.features import onto_sphere
-from graphfit.fitting.solver import pacing
+from graphfit.fitting.solver import stopping
 
 
 def normal(*shape, seed=0):
@@ -105,7 +105,7 @@ def test_optimality_conditions_hold_over_all_pairs(X):
 
 
 def test_the_limit_on_effort_leaves_a_true_certificate(monkeypatch):
-    monkeypatch.setattr(pacing, "_MOST_SWEEPS", 24)
+    monkeypatch.setattr(stopping, "_MOST_SWEEPS", 24)
     X = TABLES["random"]
     with pytest.warns(ConvergenceWarning, match="limit on its effort"):
         graph = fit_graph(X, "hard")

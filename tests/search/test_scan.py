@@ -1,6 +1,12 @@
+import json
+import os
+import subprocess
+import sys
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.neighbors import kneighbors_graph
 
 from graphfit.fitting.solver.candidates import Pairs
 from graphfit.kernels.workers import Workers
@@ -78,3 +84,16 @@ def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
         assert (found.partners >= 0).all()
         assert 0.7 < (found.partners[:, :, None] == exact.partners[:, None]).any(1).mean() < 1
     assert (samples[0].partners != samples[1].partners).any()
+
+
+def test_a_processor_without_the_integer_instruction_finds_the_same_neighbours(tmp_path):
+    code = (
+        "import numpy as np, graphfit as gf;"
+        "X = np.random.default_rng(0).normal(size=(300, 7));"
+        "print(gf.knn_graph(X).adjacency.indices.tolist())"
+    )
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=generic, text=True)
+    X = np.random.default_rng(0).normal(size=(300, 7))
+    nearest = kneighbors_graph(X, 10)
+    assert json.loads(printed) == (nearest + nearest.T).sorted_indices().indices.tolist()

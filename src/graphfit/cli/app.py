@@ -1,5 +1,7 @@
 """The ``graphfit`` command. Its modules import the library inside each command, to start fast."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -17,6 +19,7 @@ _RENAMED = {
     "certify": "--no-proof",
     "client": "--scheduler",
 }
+_FITTING = ("demo", "fit", "label", "fill", "cluster", "embed", "outliers", "dimension")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -39,11 +42,16 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", help="Show the version.", callback=_print_version)
     ] = False,
 ) -> None:
     """Fit the provably optimal sparse graph to a table of vectors."""
+    if context.invoked_subcommand in _FITTING and not {"-h", "--help"} & set(sys.argv):
+        from graphfit.kernels.first_run import compile_ahead
+
+        compile_ahead()
 
 
 def _print_warning(message: Warning | str, *args: object, **kwargs: object) -> None:
@@ -52,6 +60,9 @@ def _print_warning(message: Warning | str, *args: object, **kwargs: object) -> N
 
 def main() -> None:
     """Run the command, turning each error in the user's input into one line."""
+    # Importing and compiling make many objects and little garbage, so collecting is mostly waste.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings(), as_flags(_RENAMED):
         warnings.showwarning = _print_warning
         try:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from graphfit.core.checks import MAX_MAGNITUDE
-from graphfit.core.graph import Edges, Graph
+from graphfit.core.graph import Graph
+from graphfit.core.graph import edges_of as edges_of
 
 _INDEX_LIMIT = np.iinfo(np.int32).max
 # Weights computed in float32, such as kernel values, are symmetric to about this much.
@@ -39,12 +40,6 @@ def as_graph(A: Any) -> Graph:
     adjacency = check_adjacency(A)
     names = tuple(map(str, A)) if _is_networkx(A) else None
     return Graph(adjacency, np.arange(adjacency.shape[0]), model="given", names=names)
-
-
-def edges_of(adjacency: sparse.csr_array) -> Edges:
-    """Each edge of a checked adjacency once, in order of source and then target."""
-    upper = sparse.triu(adjacency, k=1, format="coo")
-    return Edges(upper.row, upper.col, upper.data)
 
 
 def _is_networkx(A: Any) -> bool:

@@ -38,6 +38,12 @@ class Edges(NamedTuple):
         return upper + upper.T
 
 
+def edges_of(adjacency: sparse.csr_array) -> Edges:
+    """Each edge of a checked adjacency once, in order of source and then target."""
+    upper = sparse.triu(adjacency, k=1, format="coo")
+    return Edges(upper.row, upper.col, upper.data)
+
+
 def squared_lengths(points: Floats, source: Integers, target: Integers) -> Floats:
     """Squared distances between pairs of points, in bounded memory."""
     lengths = np.empty(len(source))
@@ -139,8 +145,7 @@ class Graph:
     @cached_property
     def edges(self) -> Edges:
         """The arrays ``(source, target, weight)``, with each edge once."""
-        upper = sparse.triu(self.adjacency, k=1, format="coo")
-        return Edges(upper.row, upper.col, upper.data)
+        return edges_of(self.adjacency)
 
     @cached_property
     def laplacian(self) -> sparse.csr_array:

@@ -34,7 +34,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
 class _Vector(types.Type):
     def __init__(self, element: Any, lanes: int | None = None) -> None:
         self.element = element
-        self.lanes = lanes or (SINGLE_LANES if element == types.float32 else DOUBLE_LANES)
+        self.lanes = lanes or (SINGLE_LANES if element.bitwidth == 32 else DOUBLE_LANES)
         super().__init__(name=f"Vector({element}, {self.lanes})")
 
 
@@ -135,9 +135,14 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     return types.void(array, offset), generate
 
 
+def _join(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(
+        first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
+    )
+
+
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    picks = ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
-    return builder.shuffle_vector(vector, vector, picks)
+    return _join(builder, vector, vector, lanes)
 
 
 def _broadcast(context: Any, builder: Any, vector: _Vector, value: Any) -> Any:
@@ -166,6 +171,50 @@ def scaled(typing: Any, vector: Any, factor: Any) -> Any:
     return vector(vector, vector.element), generate
 
 
+@intrinsic
+def add_pair_products(typing: Any, sums: Any, words: Any, word: Any) -> Any:
+    """Read each int32 as two int16. Add each lane's two products with those of one `word`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, second = arguments[1], _broadcast(context, builder, words, arguments[2])
+        has_instruction = "+avx2" in context.codegen().magic_tuple()[2].split(",")
+        multiply = _pair_products_avx2 if has_instruction else _pair_products
+        return builder.add(arguments[0], multiply(builder, first, second))
+
+    return sums(sums, words, types.int32), generate
+
+
+def _pair_products(builder: Any, first: Any, second: Any) -> Any:
+    sixteen = ir.Constant(first.type, [16] * first.type.count)
+    highs = [builder.ashr(words, sixteen) for words in (first, second)]
+    lows = [builder.ashr(builder.shl(words, sixteen), sixteen) for words in (first, second)]
+    return builder.add(builder.mul(*highs), builder.mul(*lows))
+
+
+def _pair_products_avx2(builder: Any, first: Any, second: Any) -> Any:
+    """The same in one instruction a register, which LLVM does not find by itself."""
+    shorts, lanes = ir.VectorType(ir.IntType(16), 16), list(range(SINGLE_LANES))
+    prototype = ir.FunctionType(ir.VectorType(_INT32, 8), [shorts, shorts])
+    function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.x86.avx2.pmadd.wd")
+    halves = [
+        builder.call(
+            function, [builder.bitcast(_shuffle(builder, w, half), shorts) for w in (first, second)]
+        )
+        for half in (lanes[:8], lanes[8:])
+    ]
+    return _join(builder, halves[0], halves[1], lanes)
+
+
+@intrinsic
+def as_singles(typing: Any, vector: Any) -> Any:
+    """A vector of int32 as float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+
+    return _Vector(types.float32)(vector), generate
+
+
 def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
@@ -186,6 +235,93 @@ def _reducer(combine: Any) -> Any:
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
     return vector.element(vector), _reducer(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each of four registers, as one vector of float64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def folded(first: Any, second: Any, one: list[int], other: list[int]) -> Any:
+            return builder.fadd(
+                _join(builder, first, second, one), _join(builder, first, second, other)
+            )
+
+        if a.lanes == DOUBLE_LANES:
+            halves = [
+                folded(arguments[k], arguments[k + 1], [0, 4, 2, 6], [1, 5, 3, 7]) for k in (0, 2)
+            ]
+            return folded(halves[0], halves[1], [0, 1, 6, 7], [2, 3, 4, 5])
+        low, high = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
+        halves = [folded(arguments[k], arguments[k + 1], low, high) for k in (0, 2)]
+        both = folded(
+            halves[0], halves[1], [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
+        )
+        sums = folded(both, both, [0, 1, 2, 3], [4, 5, 6, 7])
+        return builder.fpext(sums, context.get_value_type(signature.return_type))
+
+    return _Vector(types.float64)(a, b, c, d), generate
+
+
+@intrinsic
+def vector_of(typing: Any, values: Any) -> Any:
+    """A tuple of four numbers as a vector of float64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        for place, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
+            value = context.cast(builder, value, values[place], types.float64)
+            vector = builder.insert_element(vector, value, _INT32(place))
+        return vector
+
+    return _Vector(types.float64)(values), generate
+
+
+@intrinsic
+def lanes_of(typing: Any, vector: Any) -> Any:
+    """A vector's lanes as a tuple."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = [builder.extract_element(arguments[0], _INT32(k)) for k in range(vector.lanes)]
+        return context.make_tuple(builder, signature.return_type, lanes)
+
+    return types.UniTuple(vector.element, vector.lanes)(vector), generate
+
+
+@intrinsic
+def columns_at(typing: Any, table: Any, rows: Any) -> Any:
+    """Four `rows` of a float64 table of two columns, as one vector for each column."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        reading, pointer = (
+            types.void(table, types.intp),
+            ir.VectorType(ir.DoubleType(), 2).as_pointer(),
+        )
+        pairs = []
+        for row in cgutils.unpack_tuple(builder, arguments[1]):
+            row = context.cast(builder, row, rows.dtype, types.intp)
+            address = element_address(
+                context, builder, reading, [arguments[0], builder.add(row, row)], 2
+            )
+            pairs.append(builder.load(builder.bitcast(address, pointer), align=1))
+        halves = [_join(builder, pairs[k], pairs[k + 2], [0, 1, 2, 3]) for k in (0, 1)]
+        columns = [
+            _join(builder, halves[0], halves[1], lanes) for lanes in ([0, 4, 2, 6], [1, 5, 3, 7])
+        ]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(_Vector(types.float64), 2)(table, rows), generate
+
+
+@intrinsic
+def where_negative(typing: Any, values: Any, chosen: Any, others: Any) -> Any:
+    """The lanes of `chosen` where `values` are below 0, and of `others` elsewhere."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_negative = builder.fcmp_ordered("<", arguments[0], ir.Constant(arguments[0].type, None))
+        return builder.select(is_negative, *arguments[1:])
+
+    return chosen(values, chosen, others), generate
 
 
 @intrinsic
@@ -238,3 +374,4 @@ def _define(operation: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -69,14 +69,14 @@ def opaque_lanes(rows: Reals) -> int:
 
 
 @inlined
-def product_of_width(first: Reals, second: Reals, i: int, j: int, width: int, lanes: int) -> float:
-    """`difference_product`, with a width that the compiler may know."""
+def partial_products(first: Reals, second: Reals, i: int, j: int, width: int, lanes: int) -> Any:
+    """A register whose total is the `difference_product`, for a width the compiler may know."""
     a, b, k = i * width, j * width, lanes
     sums = row_difference(first, a, b) * row_difference(second, a, b)
     while k < width:
         sums = sums + row_difference(first, a + k, b + k) * row_difference(second, a + k, b + k)
         k += lanes
-    return total(sums)
+    return sums
 
 
 @inlined
@@ -85,10 +85,10 @@ def difference_product(first: Reals, second: Reals, i: int, j: int) -> float:
     width, lanes = first.shape[1], register_lanes(first)
     # A loop over one or two registers would cost more than its body.
     if width == lanes:
-        return product_of_width(first, second, i, j, lanes, lanes)
+        return total(partial_products(first, second, i, j, lanes, lanes))
     if width == 2 * lanes:
-        return product_of_width(first, second, i, j, 2 * lanes, lanes)
-    return product_of_width(first, second, i, j, width, opaque_lanes(first))
+        return total(partial_products(first, second, i, j, 2 * lanes, lanes))
+    return total(partial_products(first, second, i, j, width, opaque_lanes(first)))
 
 
 @inlined

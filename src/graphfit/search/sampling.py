@@ -7,9 +7,8 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import DOUBLE_LANES, splat, total
-from graphfit.search.layout import TILE, row_difference
-from graphfit.search.tiles import Tiles
+from graphfit.search.layout import TILE
+from graphfit.search.tiles import U_RADIUS, V_RADIUS, Tiles, offset_products
 
 _PROBES = 20_000
 _NEAR_OVER_FAR = 4
@@ -37,36 +36,37 @@ class Filter(NamedTuple):
             return cls()
         pairs = np.random.default_rng(0).integers(n_tiles, size=(_PROBES, 2))
         separations = np.empty(_PROBES)
-        _measure(tiles, pairs, separations)
+        _measure(tiles.centres, tiles.extents, pairs, separations)
         nearness = float(np.quantile(separations, share))
         return cls(nearness, int(_NEAR_OVER_FAR / share), sample.number)
 
 
 @inlined
-def is_wanted(wanted: Filter, tiles: Tiles, first: int, second: int) -> bool:
+def is_wanted(
+    wanted: Filter, extents: Floats, first: int, second: int, uv: float, vv: float
+) -> bool:
     """Whether to score two tiles. Adjacent ones always are, so that every list can fill."""
-    if second - first <= 1 or (first + second + wanted.turn) % wanted.stride == 0:
+    if (
+        wanted.stride == 1
+        or second - first <= 1
+        or (first + second + wanted.turn) % wanted.stride == 0
+    ):
         return True
-    return _separation(tiles, first, second) <= wanted.nearness
+    return _separation(extents, first, second, uv, vv) <= wanted.nearness
 
 
 @inlined
-def _separation(tiles: Tiles, first: int, second: int) -> float:
-    """The score of two tiles' centres, over how far their points can move it."""
-    centres, extents, width = tiles.centres, tiles.extents, tiles.centres.shape[2]
-    one, other = 2 * first * width, 2 * second * width
-    uv = vv = splat(0.0)
-    for k in range(0, width, DOUBLE_LANES):
-        step = row_difference(centres, one + width + k, other + width + k)
-        uv, vv = uv + step * row_difference(centres, one + k, other + k), vv + step * step
-    reach_u, reach_v = (
-        extents[first, 0] + extents[second, 0],
-        extents[first, 1] + extents[second, 1],
-    )
-    return total(uv) / (reach_u * (reach_v + np.sqrt(total(vv))) + 1e-300)
+def _separation(extents: Floats, first: int, second: int, uv: float, vv: float) -> float:
+    """The score `uv` of two tiles' centres, over how far their points can move it."""
+    reach_u = extents[first, U_RADIUS] + extents[second, U_RADIUS]
+    reach_v = extents[first, V_RADIUS] + extents[second, V_RADIUS]
+    return uv / (reach_u * (reach_v + np.sqrt(vv)) + 1e-300)
 
 
 @bare_kernel
-def _measure(tiles: Tiles, pairs: Integers, separations: Floats) -> None:
+def _measure(centres: Floats, extents: Floats, pairs: Integers, separations: Floats) -> None:
     for k in range(len(pairs)):
-        separations[k] = _separation(tiles, pairs[k, 0], pairs[k, 1])
+        first, second, width = pairs[k, 0], pairs[k, 1], centres.shape[2]
+        at = 2 * first * width
+        _, uv, vv = offset_products(centres, centres, at, at + width, centres, second)
+        separations[k] = _separation(extents, first, second, uv, vv)

@@ -17,7 +17,7 @@ from graphfit.search.layout import TILE, block_bounds
 from graphfit.search.lists import Excluded, Lowest
 from graphfit.search.sampling import Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
-from graphfit.search.tiles import CEILING, empty_tiles, pack
+from graphfit.search.tiles import CEILING, pack
 
 _LEAST_THREADED_WORK = 5e6
 _MOST_TASK_WORK = 1e9
@@ -29,7 +29,6 @@ class PairScanner:
 
     def __init__(self, v: Floats, n_columns: int, workers: Workers) -> None:
         self._v, self._n_columns, self._workers = v, n_columns, workers
-        self._tiles = empty_tiles(0, 0, 0)
         self._cluster = None if workers.client is None else Cluster(v, n_columns, workers)
 
     def lowest(
@@ -49,7 +48,7 @@ class PairScanner:
         this machine.
         """
         excluded = excluded or Excluded(np.zeros(len(z) + 1, np.int64), np.empty(0, np.int32))
-        query = Query(u, self._v, z, u is self._v, accuracy, excluded)
+        query = Query(u, self._v, z, accuracy, excluded)
         found = Lowest.empty(cutoffs, count)
         if self._cluster is None or sample is not None:
             n_blocks = self._count_blocks(query, self._workers.count)
@@ -68,12 +67,12 @@ class PairScanner:
         sample: Sample | None = None,
     ) -> bool:
         """Add the pairs of some rounds to `found`. Return False if time ran out."""
-        n_points, depth = len(self._v), self._depth(query)
-        if self._tiles.rows.shape[1] != depth:
-            self._tiles = empty_tiles(n_points, self._v.shape[1], depth)
-        pack(self._tiles, query.u, query.v, query.z, query.same, self._workers)
-        wanted = Filter.of(sample, self._tiles)
-        thresholds = aligned_zeros(self._tiles.own.shape, np.float32)
+        n_points, tiles = (
+            len(self._v),
+            pack(query.u, query.v, query.z, self._n_columns, self._workers),
+        )
+        wanted = Filter.of(sample, tiles)
+        thresholds = aligned_zeros(tiles.own.shape, np.float32)
         thresholds[:n_points] = np.minimum(found.scores[:, -1], CEILING)
         thresholds[n_points:] = -CEILING
         blocks = list(pairwise((-(-block_bounds(n_points, n_blocks) // TILE)).tolist()))
@@ -81,7 +80,7 @@ class PairScanner:
             if distance and self._workers.out_of_time:
                 return False
             tasks = [
-                (blocks[a], blocks[a ^ distance], self._tiles, wanted, query, found, thresholds)
+                (blocks[a], blocks[a ^ distance], tiles, wanted, query, found, thresholds)
                 for a in range(n_blocks)
                 if a <= a ^ distance
             ]

@@ -4,18 +4,20 @@ With ``a`` and ``b`` the offsets of two points from their tiles' centres, a scor
 a term in ``a``, a term in ``b``, and a cross term. The first three are cheap, and the lengths of
 the offsets bound the last. So most rows are ruled out against a whole vector of columns, and only
 the rest are multiplied. A pair is passed over only if it clears its threshold by more than the
-worst float32 rounding, and a score that rounding could distort is recomputed in float64.
+worst rounding, and a score that rounding could distort is recomputed in float64.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphfit.core.arrays import Floats, Singles
+from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     SINGLE_LANES,
+    add_pair_products,
     aligned_zeros,
+    as_singles,
     lanes_at_most,
     largest,
     load,
@@ -28,13 +30,19 @@ from graphfit.kernels.simd import (
 from graphfit.search.layout import TILE, difference_product
 from graphfit.search.lists import Excluded, Lowest, is_excluded, offer
 from graphfit.search.sampling import Filter, is_wanted
-from graphfit.search.tiles import CEILING, Tiles
+from graphfit.search.tiles import (
+    CEILING,
+    LEAST_OWN,
+    U_RADIUS,
+    V_RADIUS,
+    Tiles,
+    offset_products,
+    quantise,
+)
 
-_SINGLE_ROUNDING = 2.0**-24
-_UNDERFLOW = 1e-33
 # Regions of a task's scratch array. A point's depth is how far below 0 it can take a score.
 _TERMS, _DEPTHS = 0, TILE
-_ROWS, _COLUMNS, _SCORES, _SHIFT = 0, 2 * TILE, 4 * TILE, 5 * TILE
+_ROWS, _COLUMNS, _LIMITS, _SCORES, _SCRATCH = 0, 2 * TILE, 4 * TILE, 5 * TILE, 6 * TILE
 
 
 class Query(NamedTuple):
@@ -43,9 +51,13 @@ class Query(NamedTuple):
     u: Floats
     v: Floats
     z: Floats
-    same: bool  # whether u is v, which halves the work
     accuracy: float  # the largest relative error of a score; below 1, so that its sign is right
     excluded: Excluded
+
+    @property
+    def same(self) -> bool:
+        """Whether `u` is `v`, which halves the work."""
+        return self.u is self.v
 
 
 def score_tiles(
@@ -58,8 +70,8 @@ def score_tiles(
     thresholds: Singles,
 ) -> None:
     """Offer to `found` the pairs of these tiles that reach either point's threshold."""
-    scratch = aligned_zeros((_SHIFT + tiles.rows.shape[1],), np.float32)
-    _score_tiles(rows, columns, tiles, wanted, query, found, thresholds, scratch)
+    scratch, shift = aligned_zeros((_SCRATCH,), np.float32), np.empty_like(tiles.rows[0])
+    _score_tiles(rows, columns, tiles, wanted, query, found, thresholds, scratch, shift)
 
 
 @bare_kernel
@@ -72,15 +84,21 @@ def _score_tiles(
     found: Lowest,
     thresholds: Singles,
     scratch: Singles,
+    shift: Integers,
 ) -> None:
-    extents = tiles.extents
+    centres, extents, width = tiles.centres, tiles.extents, tiles.centres.shape[2]
     for second in range(column_tiles[0], column_tiles[1]):
         for first in range(min(row_tiles[1] - 1, second), row_tiles[0] - 1, -1):
-            if not is_wanted(wanted, tiles, first, second):
+            u_at, v_at = 2 * first * width, (2 * first + 1) * width
+            uu, uv, vv = offset_products(centres, centres, u_at, v_at, centres, second)
+            if not is_wanted(wanted, extents, first, second, uv, vv):
                 continue
-            between, margin = _shift_between(tiles, first, second, query.same, scratch)
-            _point_terms(tiles, first, 1.0, between - margin, extents[second, 1], scratch, _ROWS)
-            _point_terms(tiles, second, -1.0, 0.0, extents[first, 1], scratch, _COLUMNS)
+            if _are_clear(tiles, first, second, uu, uv, vv, thresholds):
+                continue
+            step, margin = quantise(tiles, centres, centres, u_at, v_at, second, uu, vv, shift, 0)
+            radii = extents[first, V_RADIUS], extents[second, V_RADIUS]
+            _point_terms(tiles, first, shift, step, uv - margin, radii[1], scratch, _ROWS)
+            _point_terms(tiles, second, shift, -step, 0.0, radii[0], scratch, _COLUMNS)
             start = first * TILE
             for column in range(second * TILE, second * TILE + TILE, SINGLE_LANES):
                 waiting = _open_rows(start, column, thresholds, scratch)
@@ -96,43 +114,49 @@ def _score_tiles(
                         c, waiting, valid = lowest_bit(waiting), waiting & (waiting - 1), 2**48 - 1
                     if waiting:
                         d, waiting, valid = lowest_bit(waiting), waiting & (waiting - 1), -1
-                    group = (start + a, start + b, start + c, start + d)
-                    hits = _score_group(tiles, group, column, thresholds, scratch) & valid
+                    group = a | b << 8 | c << 16 | d << 24
+                    hits = _score_group(tiles, start, group, column, thresholds, scratch) & valid
                     while hits:
                         lane = lowest_bit(hits)
                         hits &= hits - 1
-                        i, j = group[lane // SINGLE_LANES], column + lane % SINGLE_LANES
-                        score = peek(scratch, _SCORES + lane) + margin
-                        _record(query, found, thresholds, i, j, score, margin)
+                        i, j = start + _member(group, lane >> 4), column + (lane & 15)
+                        error = margin + peek(tiles.margins, i) + peek(tiles.margins, j)
+                        score = peek(scratch, _SCORES + lane) + error
+                        _record(query, found, thresholds, i, j, score, error)
 
 
 @inlined
-def _shift_between(
-    tiles: Tiles, first: int, second: int, same: bool, scratch: Singles
-) -> tuple[float, float]:
-    """Store the step between two tiles' centres. Return its score, and the rounding margin."""
-    centres, extents, depth = tiles.centres, tiles.extents, tiles.rows.shape[1]
-    used, width = depth if same else depth // 2, centres.shape[2]
-    uu = uv = vv = 0.0
-    for k in range(used):
-        one, other = 2 * first * width + k, 2 * second * width + k
-        a = peek(centres, one) - peek(centres, other)
-        b = peek(centres, one + width) - peek(centres, other + width)
-        uu, uv, vv = uu + a * a, uv + a * b, vv + b * b
-        store(scratch, _SHIFT + k, a)
-        store(scratch, _SHIFT + depth - used + k, a + b if same else b)
-    span_u = extents[first, 0] + extents[second, 0] + np.sqrt(uu)
-    span_v = extents[first, 1] + extents[second, 1] + np.sqrt(vv)
-    # No score is a sum of more than depth + 8 roundings, of terms this large in all.
-    size = span_u * span_v + extents[first, 2] + extents[second, 2]
-    return uv, 2 * (depth + 8) * _SINGLE_ROUNDING * size + _UNDERFLOW
+def _member(group: int, place: int) -> int:
+    """A group has a byte for each of its rows. Indexing a tuple would cost a branch."""
+    return group >> 8 * place & 0xFF
+
+
+@inlined
+def _are_clear(
+    tiles: Tiles, first: int, second: int, uu: float, uv: float, vv: float, thresholds: Singles
+) -> bool:
+    """Whether two tiles are so far apart that no pair between them can reach a threshold."""
+    extents = tiles.extents
+    u_one, u_other = extents[first, U_RADIUS], extents[second, U_RADIUS]
+    v_one, v_other = extents[first, V_RADIUS], extents[second, V_RADIUS]
+    swing = np.sqrt(uu) * (v_one + v_other) + np.sqrt(vv) * (u_one + u_other)
+    swing += u_one * v_other + u_other * v_one
+    least = (
+        uv - swing * (1 + tiles.rounding) + extents[first, LEAST_OWN] + extents[second, LEAST_OWN]
+    )
+    highest = splat(np.float32(-CEILING))
+    for lane in range(0, TILE, SINGLE_LANES):
+        ends = load(thresholds, first * TILE + lane), load(thresholds, second * TILE + lane)
+        highest = maximum(highest, maximum(ends[0], ends[1]))
+    return least - tiles.rounding * abs(uv) > largest(highest)
 
 
 @inlined
 def _point_terms(
     tiles: Tiles,
     tile: int,
-    sign: float,
+    shift: Integers,
+    step: float,
     constant: float,
     radius: float,
     scratch: Singles,
@@ -141,20 +165,21 @@ def _point_terms(
     """Store each point's own part of a score, and its depth against a tile of this `radius`."""
     columns, depth, start = tiles.columns, tiles.columns.shape[1], tile * TILE
     stride = depth * SINGLE_LANES
-    a = b = c = d = splat(np.float32(0))
+    a = b = c = d = splat(np.int32(0))
     for k in range(depth):
-        shift, at = splat(peek(scratch, _SHIFT + k)), start * depth + k * SINGLE_LANES
-        a = a + shift * load(columns, at)
-        b = b + shift * load(columns, at + stride)
-        c = c + shift * load(columns, at + 2 * stride)
-        d = d + shift * load(columns, at + 3 * stride)
-    store(scratch, region, a)
-    store(scratch, region + SINGLE_LANES, b)
-    store(scratch, region + 2 * SINGLE_LANES, c)
-    store(scratch, region + 3 * SINGLE_LANES, d)
+        word, at = peek(shift, k), start * depth + k * SINGLE_LANES
+        a = add_pair_products(a, load(columns, at), word)
+        b = add_pair_products(b, load(columns, at + stride), word)
+        c = add_pair_products(c, load(columns, at + 2 * stride), word)
+        d = add_pair_products(d, load(columns, at + 3 * stride), word)
+    store(scratch, region, as_singles(a))
+    store(scratch, region + SINGLE_LANES, as_singles(b))
+    store(scratch, region + 2 * SINGLE_LANES, as_singles(c))
+    store(scratch, region + 3 * SINGLE_LANES, as_singles(d))
     for lane in range(0, TILE, SINGLE_LANES):
-        terms = load(scratch, region + lane) * splat(np.float32(sign))
-        terms = terms + load(tiles.own, start + lane) + splat(np.float32(constant))
+        terms = load(scratch, region + lane) * load(tiles.steps, start + lane)
+        terms = terms * splat(np.float32(step)) + load(tiles.own, start + lane)
+        terms = terms + splat(np.float32(constant))
         depths = load(tiles.reach, start + lane) * splat(np.float32(radius)) - terms
         store(scratch, region + _TERMS + lane, terms)
         store(scratch, region + _DEPTHS + lane, depths)
@@ -162,58 +187,75 @@ def _point_terms(
 
 @inlined
 def _open_rows(start: int, column: int, thresholds: Singles, scratch: Singles) -> int:
-    """A bit for each row of the tile at `start` that the bounds leave open for these columns."""
-    depths = load(scratch, _COLUMNS + _DEPTHS + (column & (TILE - 1)))
-    deepest = splat(largest(depths))
-    deepest_wanted = splat(largest(depths + load(thresholds, column)))
-    bits = 0
+    """A bit for each row of the tile at `start` that the bounds leave open for these columns.
+
+    It also stores each row's limit: the most that the rest of a score can be, and still count.
+    """
+    depths, limits = (
+        load(scratch, _COLUMNS + _DEPTHS + (column & (TILE - 1))),
+        load(thresholds, column),
+    )
+    deepest, deepest_wanted = splat(largest(depths)), splat(largest(depths + limits))
+    highest, bits = splat(largest(limits)), 0
     for lane in range(0, TILE, SINGLE_LANES):
-        room = maximum(deepest_wanted, deepest + load(thresholds, start + lane))
-        room = room + load(scratch, _ROWS + _DEPTHS + lane)
+        own = load(thresholds, start + lane)
+        room = maximum(deepest_wanted, deepest + own) + load(scratch, _ROWS + _DEPTHS + lane)
         bits |= lanes_at_most(splat(np.float32(0)), room) << lane
+        store(scratch, _LIMITS + lane, maximum(highest, own) - load(scratch, _ROWS + _TERMS + lane))
     return bits
 
 
 @inlined
 def _score_group(
     tiles: Tiles,
-    group: tuple[int, int, int, int],
+    start: int,
+    group: int,
     column: int,
     thresholds: Singles,
     scratch: Singles,
 ) -> int:
     """Score 4 rows against one vector of columns. Return a bit for each pair that may count."""
     rows, columns, depth = tiles.rows, tiles.columns, tiles.rows.shape[1]
-    first, second, third, fourth = group
-    column_terms = load(scratch, _COLUMNS + (column & (TILE - 1)))
-    a = column_terms + splat(peek(scratch, _ROWS + (first & (TILE - 1))))
-    b = column_terms + splat(peek(scratch, _ROWS + (second & (TILE - 1))))
-    c = column_terms + splat(peek(scratch, _ROWS + (third & (TILE - 1))))
-    d = column_terms + splat(peek(scratch, _ROWS + (fourth & (TILE - 1))))
-    for k in range(depth):
-        lanes = load(columns, column * depth + k * SINGLE_LANES)
-        a = a - lanes * splat(peek(rows, first * depth + k))
-        b = b - lanes * splat(peek(rows, second * depth + k))
-        c = c - lanes * splat(peek(rows, third * depth + k))
-        d = d - lanes * splat(peek(rows, fourth * depth + k))
-    limits = load(thresholds, column)
-    limit_a = maximum(limits, splat(peek(thresholds, first)))
-    limit_b = maximum(limits, splat(peek(thresholds, second)))
-    limit_c = maximum(limits, splat(peek(thresholds, third)))
-    limit_d = maximum(limits, splat(peek(thresholds, fourth)))
-    room = maximum(maximum(limit_a - a, limit_b - b), maximum(limit_c - c, limit_d - d))
+    first, second = _member(group, 0), _member(group, 1)
+    third, fourth = _member(group, 2), _member(group, 3)
+    a = b = c = d = splat(np.int32(0))
+    k = 0
+    while k < depth:
+        words = load(columns, column * depth + k * SINGLE_LANES)
+        a = add_pair_products(a, words, peek(rows, (start + first) * depth + k))
+        b = add_pair_products(b, words, peek(rows, (start + second) * depth + k))
+        c = add_pair_products(c, words, peek(rows, (start + third) * depth + k))
+        d = add_pair_products(d, words, peek(rows, (start + fourth) * depth + k))
+        k += 1
+    steps, terms = load(tiles.steps, column), load(scratch, _COLUMNS + (column & (TILE - 1)))
+    one = terms - as_singles(a) * steps * splat(peek(tiles.steps, start + first))
+    two = terms - as_singles(b) * steps * splat(peek(tiles.steps, start + second))
+    three = terms - as_singles(c) * steps * splat(peek(tiles.steps, start + third))
+    four = terms - as_singles(d) * steps * splat(peek(tiles.steps, start + fourth))
+    room = maximum(
+        maximum(
+            splat(peek(scratch, _LIMITS + first)) - one,
+            splat(peek(scratch, _LIMITS + second)) - two,
+        ),
+        maximum(
+            splat(peek(scratch, _LIMITS + third)) - three,
+            splat(peek(scratch, _LIMITS + fourth)) - four,
+        ),
+    )
     if not lanes_at_most(splat(np.float32(0)), room):
         return 0
-    store(scratch, _SCORES, a)
-    store(scratch, _SCORES + SINGLE_LANES, b)
-    store(scratch, _SCORES + 2 * SINGLE_LANES, c)
-    store(scratch, _SCORES + 3 * SINGLE_LANES, d)
-    return (
-        lanes_at_most(a, limit_a)
-        | lanes_at_most(b, limit_b) << SINGLE_LANES
-        | lanes_at_most(c, limit_c) << 2 * SINGLE_LANES
-        | lanes_at_most(d, limit_d) << 3 * SINGLE_LANES
-    )
+    store(scratch, _SCORES, one)
+    store(scratch, _SCORES + SINGLE_LANES, two)
+    store(scratch, _SCORES + 2 * SINGLE_LANES, three)
+    store(scratch, _SCORES + 3 * SINGLE_LANES, four)
+    hits = 0
+    for place in range(4):
+        row, at = _member(group, place), _SCORES + place * SINGLE_LANES
+        scores = load(scratch, at) + splat(peek(scratch, _ROWS + row))
+        limits = maximum(load(thresholds, column), splat(peek(thresholds, start + row)))
+        hits |= lanes_at_most(scores, limits) << place * SINGLE_LANES
+        store(scratch, at, scores)
+    return hits
 
 
 @inlined

@@ -3,7 +3,7 @@
 Take ``R`` and ``z >= 0`` under which no pair has a negative reduced cost. Then
 ``2 <R, L X> >= z @ d`` for any weights, which bounds ``|L X|`` from below. The solver's own ``R``
 and ``z`` are repaired first. Lowering ``z`` repairs a pair whose product is not negative, and
-adding ``shift * X`` to ``R`` raises every product by ``shift`` times the squared length.
+a negative product is raised by adding an increasing function of the features to ``R``.
 """
 
 import math
@@ -15,7 +15,7 @@ from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import common_factor, degrees_of, feasible_edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
-from graphfit.fitting.solver.interfaces import Bound, Dual, Residuals, Space
+from graphfit.fitting.solver.interfaces import Bound, Deficits, Dual, Residuals, Space
 from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
@@ -53,8 +53,8 @@ class DegreeProblem:
             multipliers = shortfalls / self._softness
         else:
             for _ in range(_STARTING_STEPS):
-                costs = weights * (2 * products - multipliers[source] - multipliers[target])
-                steps = degrees_of(Edges(source, target, costs), n_points) / np.maximum(degrees, 1)
+                excess = weights * (2 * products - multipliers[source] - multipliers[target])
+                steps = degrees_of(Edges(source, target, excess), n_points) / np.maximum(degrees, 1)
                 multipliers = np.maximum(multipliers + 0.7 * steps, 0) * (degrees < 1.01)
         self.lagrangian.reset(degrees, multipliers)
         self.lagrangian.set_softness(self._softness)
@@ -66,7 +66,7 @@ class DegreeProblem:
         multipliers = self.lagrangian.multipliers()
         return Prices.of(multipliers, multipliers, self._scales)
 
-    def rebalance(self, seen: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts) -> float:
         """Find the best common factor for the weights, and the softness that meets the budget.
 
         Sweeps change the overall size of the weights slowly, so a softness that was steered by
@@ -74,7 +74,7 @@ class DegreeProblem:
         """
         lagrangian = self.lagrangian
         factor, softness = _balance(
-            lagrangian, self._softness, self._budget, seen.weighted_products
+            lagrangian, self._softness, self._budget, costs.weighted_products
         )
         # Where densities differ widely the step itself overshoots, and shows it by turning back.
         step = math.log(factor)
@@ -85,6 +85,7 @@ class DegreeProblem:
             self._softness *= (softness / self._softness) ** self._trust
         for shortfalls in (lagrangian.table[:, SHORTFALL], lagrangian.previous):
             shortfalls += (1 - factor) * (lagrangian.targets - shortfalls)
+        lagrangian.raise_penalties()
         lagrangian.set_softness(self._softness)
         return factor
 
@@ -94,50 +95,61 @@ class DegreeProblem:
         return edges, self.space.residuals(graph, edges.weight).squared_norm()
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, seen: ReducedCosts
+        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
     ) -> tuple[float, float]:
-        degrees, squared_norm = self.lagrangian.degrees, seen.weighted_products
+        degrees, squared_norm = self.lagrangian.degrees, costs.weighted_products
         if self._budget:
             objective = common_factor(degrees, self._budget) ** 2 * squared_norm
         else:
             growth = 1 / np.clip(degrees, 1e-9, 1) - 1
             growth = np.maximum(growth[candidates.source], growth[candidates.target])
             objective = squared_norm + 2 * abs(inner(growth * candidates.weights, products))
-        return objective, self._value(prices.multipliers - seen.lowering, squared_norm)
+        return objective, self._value(prices.multipliers - costs.lowering, squared_norm)
 
-    def repair(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
-        # A shift repairs negative products too, but one very short edge would set it for all.
-        if not dual.costs.shift:
+    def repair(self, dual: Dual, workers: Workers) -> Dual:
+        if dual.products.min(initial=0) >= 0:
             return dual
-        residuals = dual.residuals.reflected(candidates, dual.products, dual.prices)
-        return (
-            dual
-            if residuals is dual.residuals
-            else Dual.over(candidates, residuals, dual.prices, workers)
-        )
+        residuals = dual.residuals.reflected(dual)
+        if residuals is dual.residuals:
+            return dual
+        return Dual.over(dual.candidates, residuals, dual.prices, workers)
 
-    def bound(self, dual: Dual, scan: tuple[Findings, ReducedCosts] | None) -> Bound:
-        residuals, prices, _, seen = dual
-        lowering, shift = seen.lowering, seen.shift
+    def bound(self, dual: Dual, scan: tuple[Findings, Dual] | None) -> Bound:
+        space, multipliers = self.space, dual.prices.multipliers
+        lowering, parts = dual.costs.lowering, [_negative_products(dual)]
         if scan is not None:
-            found, outside = scan
-            lowering, shift = np.maximum(lowering, outside.lowering), max(shift, outside.shift)
+            # Each end of a pair that the scan left unlisted makes up half of its violation.
+            shares, outside = scan[0].unlisted / 2, scan[1]
+            lowering = np.maximum.reduce(
+                [lowering, outside.costs.lowering, np.minimum(shares, multipliers)]
+            )
+            short = np.flatnonzero(shares > lowering)
             # A pair is at least as long as either end's nearest; halved, for misranked near ties.
-            shares, nearest = found.unlisted / 2, self.space.squared_distances[:, 0] / 2
-            lowering = np.maximum(lowering, np.minimum(shares, prices.multipliers))
-            shift = max(shift, float(((shares - lowering) / nearest).max()))
-        multipliers, space = prices.multipliers - lowering, self.space
+            unlisted = Deficits(
+                short, space.squared_distances[short, 0] / 2, (shares - lowering)[short]
+            )
+            parts += [_negative_products(outside), unlisted]
+        deficits = Deficits(*map(np.concatenate, zip(*parts, strict=True)))
+        residuals = dual.residuals.raised(deficits) if len(deficits.points) else dual.residuals
+        multipliers = multipliers - lowering
 
         def witness() -> Witness:
-            in_order = multipliers[np.argsort(space.cloud.rows)]
-            return Witness(residuals.exported(shift), in_order * space.unit**2)
+            return Witness(
+                residuals.exported(), multipliers[np.argsort(space.cloud.rows)] * space.unit**2
+            )
 
-        return Bound(self._value(multipliers, residuals.squared_norm(shift)), witness)
+        return Bound(self._value(multipliers, residuals.squared_norm()), witness)
 
     def _value(self, multipliers: Floats, squared_norm: float) -> float:
         # The least that multipliers @ d can be for feasible degrees.
         least = multipliers.sum() - self._budget * math.sqrt(inner(multipliers, multipliers))
         return float(least / squared_norm * least / 4) if min(least, squared_norm) > 0 else 0.0
+
+
+def _negative_products(dual: Dual) -> Deficits:
+    negative = np.flatnonzero(dual.products < 0)
+    pairs = dual.candidates
+    return Deficits(pairs.source[negative], pairs.lengths[negative], -dual.products[negative])
 
 
 @bare_kernel

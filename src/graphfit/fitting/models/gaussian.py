@@ -5,7 +5,7 @@ Residuals are ``R = M F``, where ``M`` is the Laplacian, or ``I - W`` for the no
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from graphfit.core.arrays import Floats, Singles
 from graphfit.fitting.models.gaussian_scan import Kernel, scan_kernel
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.solver.grams import MOST_BYTES, Grams, build_grams
+from graphfit.fitting.solver.interfaces import Deficits, Dual
 from graphfit.fitting.solver.pricing import Findings, Prices, inner
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.workers import Workers
@@ -69,10 +70,13 @@ class GaussianSpace:
 
 @dataclass(frozen=True, eq=False)
 class GaussianResiduals:
-    """A `Residuals`."""
+    """`Residuals` as sparse coefficients."""
 
     space: GaussianSpace
     mixing: sparse.csr_array  # M
+    shift: float = (
+        0.0  # a last repair, for a bound only: each residual gains this much of its features
+    )
 
     @cached_property
     def own_products(self) -> Floats:
@@ -85,21 +89,26 @@ class GaussianResiduals:
             self._offsets[pairs.source] + self._offsets[pairs.target] - self._cross_products(pairs)
         )
 
-    def squared_norm(self, shift: float = 0.0) -> float:
+    def squared_norm(self) -> float:
         upper = sparse.triu(self.mixing, k=1, format="coo")
         ends = Pairs(upper.row.astype(np.int32), upper.col.astype(np.int32))
         norm = inner(self.mixing.diagonal(), self.own_products)
         norm += inner(upper.data, self._cross_products(ends))
-        return norm + shift * (2 * float(self.own_products.sum()) + shift * self.mixing.shape[0])
+        return norm + self.shift * (
+            2 * float(self.own_products.sum()) + self.shift * self.mixing.shape[0]
+        )
 
-    def exported(self, shift: float) -> sparse.csr_array:
+    def exported(self) -> sparse.csr_array:
         order = np.argsort(self.space.cloud.rows)
-        return sparse.csr_array(self.mixing + shift * sparse.eye_array(len(order)))[order][:, order]
+        return sparse.csr_array(self.mixing + self.shift * sparse.eye_array(len(order)))[order][
+            :, order
+        ]
 
-    def reflected(
-        self, candidates: Candidates, products: Floats, prices: Prices
-    ) -> "GaussianResiduals":
+    def reflected(self, dual: Dual) -> "GaussianResiduals":
         return self  # a residual that is not a short sum of features could not be scanned
+
+    def raised(self, deficits: Deficits) -> "GaussianResiduals":
+        return replace(self, shift=float((deficits.sizes / deficits.squared_lengths).max()))
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         space, cutoffs = self.space, -_NEGLIGIBLE * prices.levels

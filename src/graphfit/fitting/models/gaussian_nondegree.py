@@ -48,7 +48,7 @@ class GaussianNondegreeProblem:
     def prices(self) -> Prices:
         return self._prices._replace(multipliers=self._zeros, rise=0.0, curvature=0.0)
 
-    def rebalance(self, seen: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts) -> float:
         return 1.0
 
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
@@ -56,23 +56,23 @@ class GaussianNondegreeProblem:
         return edges, self._gaussian.residuals(graph, edges.weight).squared_norm()
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, seen: ReducedCosts
+        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
     ) -> tuple[float, float]:
         if self._valued[0] is not candidates:
             self._valued = candidates, self._gaussian.kernel_values(candidates.pairs)
         along = len(self._scales) - 2 * inner(candidates.weights, self._valued[1])
-        objective = along + seen.weighted_products
-        return objective, self._value(along, objective, seen.squared_violations)
+        objective = along + costs.weighted_products
+        return objective, self._value(along, objective, costs.squared_violations)
 
-    def repair(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+    def repair(self, dual: Dual, workers: Workers) -> Dual:
         return dual
 
-    def bound(self, dual: Dual, scan: tuple[Findings, ReducedCosts] | None) -> Bound:
+    def bound(self, dual: Dual, scan: tuple[Findings, Dual] | None) -> Bound:
         residuals = cast(GaussianResiduals, dual.residuals)
         squares = dual.costs.squared_violations + (scan[0].squared_violations if scan else 0.0)
         own, order = residuals.own_products, np.argsort(self.space.cloud.rows)
         value = self._value(float(own.sum()), residuals.squared_norm(), squares)
-        return Bound(value, lambda: Witness(residuals.exported(0.0), 2 * own[order]))
+        return Bound(value, lambda: Witness(residuals.exported(), 2 * own[order]))
 
     def _value(self, along: float, squared_norm: float, squared_violations: float) -> float:
         given_up = math.sqrt(squared_violations * len(self._scales) / 2)

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Floats, Integers, Reals
+from graphfit.fitting.models.monotone import monotone_repair
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.solver.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
 from graphfit.fitting.solver.grams import Grams, build_grams
+from graphfit.fitting.solver.interfaces import Deficits, Dual
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
 from graphfit.kernels.jit import bare_kernel
@@ -19,9 +21,6 @@ from graphfit.search.sampling import Sample
 
 _LEAST_GRAM_COLUMNS = 96
 _SCORE_ERROR = 0.25
-# A scan also takes pairs within a share of violating, since each could cost a later scan. In many
-# dimensions, where the curvature is high, far more pairs are that close.
-_CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
 _SUSPECT = 0.05
 _REFLECTION_PASSES = 100
 
@@ -45,7 +44,7 @@ class LinearSpace:
         residuals = aligned_zeros(points.shape, np.float64)
         work = len(graph.edges) * (points.shape[1] + 8)
         self.workers.split(_apply_laplacian, len(points), work, points, graph, weights, residuals)
-        return LinearResiduals(self.cloud, self.workers, graph, residuals)
+        return LinearResiduals(self.cloud, self.workers, self.coordinates.points, graph, residuals)
 
     def tracker(self, candidates: Candidates) -> Coordinates | Grams:
         if not self._wide:
@@ -57,46 +56,48 @@ class LinearSpace:
 
 @dataclass(frozen=True, eq=False)
 class LinearResiduals:
-    """A `Residuals`, in which a pair's product is ``(r_i - r_j) @ (x_i - x_j)``."""
+    """`Residuals` in which a pair's product is ``(r_i - r_j) @ (x_i - x_j)``."""
 
     cloud: Cloud
     workers: Workers
+    swept_points: Reals
     graph: Incidence
     rows: Floats
 
     def products(self, pairs: Pairs) -> Floats:
         return pair_products(self.rows, self.cloud.points, pairs, self.workers)
 
-    def squared_norm(self, shift: float = 0.0) -> float:
-        shifted = self.rows + shift * self.cloud.points if shift else self.rows
-        return inner(shifted, shifted)
+    def squared_norm(self) -> float:
+        return inner(self.rows, self.rows)
 
-    def exported(self, shift: float) -> Floats:
-        return self.cloud.to_input(self.rows + shift * self.cloud.points)
+    def exported(self) -> Floats:
+        return self.cloud.to_input(self.rows)
 
-    def reflected(
-        self, candidates: Candidates, products: Floats, prices: Prices
-    ) -> "LinearResiduals":
-        levels = prices.levels[candidates.source] + prices.levels[candidates.target]
-        residuals, suspects = padded(self.rows), np.flatnonzero(products < _SUSPECT * levels)
-        _reflect(residuals, self.cloud.points, candidates, suspects)
-        return replace(self, rows=residuals)
+    def reflected(self, dual: Dual) -> "LinearResiduals":
+        candidates, levels = dual.candidates, dual.prices.levels
+        suspects = np.flatnonzero(
+            dual.products < _SUSPECT * (levels[candidates.source] + levels[candidates.target])
+        )
+        rows = padded(self.rows)
+        _reflect(rows, self.cloud.points, candidates, suspects)
+        return replace(self, rows=rows)
+
+    def raised(self, deficits: Deficits) -> "LinearResiduals":
+        return replace(self, rows=self.rows + monotone_repair(self.cloud.points, deficits))
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
-        margin = np.interp(prices.curvature, _CURVATURES, _MARGINS)
-        n_points, halves = (
-            len(prices.multipliers),
-            (prices.multipliers + margin * np.abs(prices.multipliers)) / 2,
-        )
-        cutoffs, excluded = np.zeros(n_points), known.excluded(n_points)
+        halves = (prices.multipliers + prices.margin * np.abs(prices.multipliers)) / 2
+        cutoffs, excluded = np.zeros(len(halves)), known.excluded(len(halves))
         found, complete = self.cloud.scanner.lowest(
             self.rows, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
         )
         return Findings.of(found, 2 * (1 + _SCORE_ERROR)) if complete else None
 
     def nearby(self, prices: Prices, known: Pairs) -> Pairs:
-        points = self.cloud.points
-        return search_nearby(points, self.rows, prices.multipliers, known, self.graph, self.workers)
+        # The points that the sweeps use are precise enough, and may be half the size.
+        points = self.swept_points
+        rows = self.rows if points is self.cloud.points else padded(self.rows, np.float32)
+        return search_nearby(points, rows, prices.multipliers, known, self.graph, self.workers)
 
 
 @bare_kernel

@@ -83,7 +83,8 @@ class NondegreeProblem:
     def prices(self) -> Prices:
         return self._prices(self._self_weights.products)
 
-    def rebalance(self, seen: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts) -> float:
+        self.lagrangian.raise_penalties()
         self.lagrangian.set_softness(0.0)
         return 1.0
 
@@ -94,16 +95,16 @@ class NondegreeProblem:
         return edges, residuals.squared_norm() + self._height**2 * inner(shares, shares)
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, seen: ReducedCosts
+        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
     ) -> tuple[float, float]:
         shares = self._shares + self._self_weights.changes
-        squared_norm = seen.weighted_products + inner(shares, prices.multipliers) / 2
+        squared_norm = costs.weighted_products + inner(shares, prices.multipliers) / 2
         errors = 1 - self.lagrangian.degrees
         objective = squared_norm + inner(errors, prices.multipliers + errors * self._squared_norms)
-        along = float((prices.multipliers - seen.lowering * self._repair_costs).sum()) / 2
+        along = float((prices.multipliers - costs.lowering * self._repair_costs).sum()) / 2
         return objective, reconstruction_bound(along, squared_norm)
 
-    def repair(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+    def repair(self, dual: Dual, workers: Workers) -> Dual:
         if self._repair is not None or dual.costs.mean > _REPAIRABLE:
             return dual
         for _ in range(_REPAIR_PASSES):
@@ -112,13 +113,15 @@ class NondegreeProblem:
             residuals = cast(_WeightedResiduals, dual.residuals)
             steps = -_OVERSHOOT * dual.costs.lowering / np.maximum(self._squared_norms, self.floor)
             residuals = self._shifted(residuals, residuals.shares, steps)
-            dual = Dual.over(candidates, residuals, self._prices(self._along(residuals)), workers)
+            dual = Dual.over(
+                dual.candidates, residuals, self._prices(self._along(residuals)), workers
+            )
         return dual
 
-    def bound(self, dual: Dual, scan: tuple[Findings, ReducedCosts] | None) -> Bound:
+    def bound(self, dual: Dual, scan: tuple[Findings, Dual] | None) -> Bound:
         residuals, lowering = cast(_WeightedResiduals, dual.residuals), dual.costs.lowering
         if scan is not None:
-            lowering = np.maximum.reduce([lowering, scan[0].unlisted / 2, scan[1].lowering])
+            lowering = np.maximum.reduce([lowering, scan[0].unlisted / 2, scan[1].costs.lowering])
         rows = np.column_stack([residuals.rows, self._height * residuals.shares])
         if self._repair is not None:
             rows -= np.outer(lowering / 2, self._repair)
@@ -152,7 +155,12 @@ class NondegreeProblem:
     ) -> _WeightedResiduals:
         rows = padded(residuals.rows + steps[:, None] * self._directions)
         return _WeightedResiduals(
-            residuals.cloud, residuals.workers, residuals.graph, rows, shares + steps
+            residuals.cloud,
+            residuals.workers,
+            residuals.swept_points,
+            residuals.graph,
+            rows,
+            shares + steps,
         )
 
 

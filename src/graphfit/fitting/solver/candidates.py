@@ -11,6 +11,8 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product
 from graphfit.search.lists import Excluded
 
+TwoValues = tuple[Floats, Floats]
+
 
 class Pairs(NamedTuple):
     """Distinct pairs with ``source < target``, sorted, as int32."""
@@ -76,13 +78,13 @@ class Candidates(NamedTuple):
         return Pairs(self.source, self.target)
 
     def merged(
-        self, keep: Booleans, values: Floats, new: "Candidates", new_values: Floats
-    ) -> tuple["Candidates", Floats]:
-        """The candidates to `keep` and the `new` ones in one order, and a value of each."""
-        size = int(np.count_nonzero(keep)) + len(new_values)
-        merged, merged_values = Candidates.empty(size), np.empty(size)
-        _merge(self, values, np.flatnonzero(keep), new, new_values, merged, merged_values)
-        return merged, merged_values
+        self, keep: Booleans, values: TwoValues, new: "Candidates", new_values: TwoValues
+    ) -> tuple["Candidates", Floats, Floats]:
+        """The candidates to `keep` and the `new` ones in one order, and two values of each."""
+        size = int(np.count_nonzero(keep)) + len(new.source)
+        merged, first, second = Candidates.empty(size), np.empty(size), np.empty(size)
+        _merge(self, values, np.flatnonzero(keep), new, new_values, merged, (first, second))
+        return merged, first, second
 
 
 @inlined
@@ -91,34 +93,36 @@ def _key(candidates: Candidates, e: int) -> int:
 
 
 @inlined
-def _copy(origin: Candidates, e: int, merged: Candidates, place: int) -> None:
+def _copy(
+    origin: Candidates, values: TwoValues, e: int, merged: Candidates, into: TwoValues, place: int
+) -> None:
     store(merged.source, place, peek(origin.source, e))
     store(merged.target, place, peek(origin.target, e))
     store(merged.lengths, place, peek(origin.lengths, e))
     store(merged.weights, place, peek(origin.weights, e))
     store(merged.previous, place, peek(origin.previous, e))
+    store(into[0], place, peek(values[0], e))
+    store(into[1], place, peek(values[1], e))
 
 
 @bare_kernel
 def _merge(
     old: Candidates,
-    old_values: Floats,
+    old_values: TwoValues,
     kept: Integers,
     new: Candidates,
-    new_values: Floats,
+    new_values: TwoValues,
     merged: Candidates,
-    values: Floats,
+    values: TwoValues,
 ) -> None:
-    k = 0
-    for f in range(len(new_values) + 1):
-        key = _key(new, f) if f < len(new_values) else 1 << 62
+    k, n_new = 0, len(new.source)
+    for f in range(n_new + 1):
+        key = _key(new, f) if f < n_new else 1 << 62
         while k < len(kept) and _key(old, peek(kept, k)) < key:
-            _copy(old, peek(kept, k), merged, k + f)
-            store(values, k + f, peek(old_values, peek(kept, k)))
+            _copy(old, old_values, peek(kept, k), merged, values, k + f)
             k += 1
-        if f < len(new_values):
-            _copy(new, f, merged, k + f)
-            store(values, k + f, peek(new_values, f))
+        if f < n_new:
+            _copy(new, new_values, f, merged, values, k + f)
 
 
 class Incidence(NamedTuple):

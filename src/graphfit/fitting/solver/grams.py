@@ -16,6 +16,7 @@ from graphfit.kernels.simd import (
     aligned_zeros,
     load,
     peek,
+    prefetch,
     scaled,
     splat,
     store,
@@ -69,6 +70,17 @@ def slot_product(grams: Grams, e: int) -> float:
     """How far the product of candidate `e` has moved."""
     first, second = peek(grams.slots, 2 * e), peek(grams.slots, 2 * e + 1)
     return peek(grams.changes, first) + peek(grams.changes, second)
+
+
+@inlined
+def prefetch_slots(grams: Grams, i: int, j: int, e: int, will_move: bool) -> None:
+    """Start loading what a step in the weight of candidate `e`, between `i` and `j`, will touch."""
+    for end in range(2):
+        point, row = j if end else i, peek(grams.rows, 2 * e + end)
+        start = peek(grams.starts, point)
+        for k in range(0, peek(grams.starts, point + 1) - start, SINGLE_LANES):
+            prefetch(grams.changes, start + k)
+            prefetch(grams.entries, row + k * will_move)
 
 
 @inlined

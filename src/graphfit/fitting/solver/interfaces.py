@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from graphfit.core.arrays import Floats
+from graphfit.core.arrays import Floats, Integers
 from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
@@ -17,20 +17,31 @@ from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
 
 
+class Deficits(NamedTuple):
+    """At each of the `points`, every pair that is at least so long must gain so much product."""
+
+    points: Integers
+    squared_lengths: Floats
+    sizes: Floats
+
+
 class Residuals(Protocol):
     """The residuals ``R`` of some weights."""
 
     def products(self, pairs: Pairs) -> Floats:
         """Half the derivative of ``|R|²`` along each pair."""
 
-    def squared_norm(self, shift: float = 0.0) -> float:
-        """``|R + shift * features|²``."""
+    def squared_norm(self) -> float:
+        """``|R|²``."""
 
-    def exported(self, shift: float) -> Any:
-        """``R + shift * features``, as a `Witness` holds it."""
+    def exported(self) -> Any:
+        """``R``, as a `Witness` holds it."""
 
-    def reflected(self, candidates: Candidates, products: Floats, prices: Prices) -> "Residuals":
-        """A residuals near this one, under which fewer candidates have a negative product."""
+    def reflected(self, dual: "Dual") -> "Residuals":
+        """Residuals near these, under which fewer candidates have a negative product."""
+
+    def raised(self, deficits: Deficits) -> "Residuals":
+        """Residuals near these that make up the deficits, and under which no product is lower."""
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         """Search all pairs but the `known`, or a sample of them. None if time runs out."""
@@ -42,6 +53,7 @@ class Residuals(Protocol):
 class Dual(NamedTuple):
     """Residuals and prices, and what they say about some pairs."""
 
+    candidates: Candidates
     residuals: Residuals
     prices: Prices
     products: Floats
@@ -51,9 +63,9 @@ class Dual(NamedTuple):
     def over(
         cls, pairs: Candidates, residuals: Residuals, prices: Prices, workers: Workers
     ) -> "Dual":
-        """ReducedCosts `pairs`."""
+        """Price `pairs`."""
         products = residuals.products(pairs.pairs)
-        return cls(residuals, prices, products, price(pairs, products, prices, workers))
+        return cls(pairs, residuals, prices, products, price(pairs, products, prices, workers))
 
 
 class Bound(NamedTuple):
@@ -98,19 +110,19 @@ class Problem(Protocol):
     def prices(self) -> Prices:
         """The present prices."""
 
-    def rebalance(self, seen: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts) -> float:
         """Prepare for a round of sweeps. Return a factor for the weights and residuals."""
 
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
         """Feasible edges near these, and their objective."""
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, seen: ReducedCosts
+        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
     ) -> tuple[float, float]:
         """A quick objective and bound, as if there were no pairs but the candidates."""
 
-    def repair(self, dual: Dual, candidates: Candidates, workers: Workers) -> Dual:
+    def repair(self, dual: Dual, workers: Workers) -> Dual:
         """Make local repairs, which cost the bound less than the global ones in `bound`."""
 
-    def bound(self, dual: Dual, scan: tuple[Findings, ReducedCosts] | None) -> Bound:
-        """A lower bound over the candidates, or over all pairs given a scan and its costs."""
+    def bound(self, dual: Dual, scan: tuple[Findings, Dual] | None) -> Bound:
+        """A lower bound over the candidates, or over all pairs given a scan and its new pairs."""

@@ -1,7 +1,7 @@
 """The augmented Lagrangian that ties each point's degree ``d`` to 1.
 
-A point multipliers on its edges with ``y = slope * max(floor, target - d)``, where
-``target = 1 + z / penalty`` holds its multiplier ``z``. At the optimum ``y`` is ``z``.
+A point's estimate of its multiplier is ``y = slope * max(floor, target - d)``, where
+``target = 1 + z / penalty`` holds the multiplier ``z`` itself. At the optimum ``y`` is ``z``.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from graphfit.kernels.simd import aligned_zeros, maximum, peek, store
 SHORTFALL, SLOPE = range(2)
 
 _SCALE_SHARE = 0.25
+_PENALTY = 2.0  # times the local scale, or the multiplier if that is larger
 _SCALE_NEIGHBOURS = 5
 # Near twins have multipliers on the scale of their own distance.
 _MOST_SCALE_OVER_NEAREST = 1e4
@@ -37,14 +38,14 @@ class Lagrangian(NamedTuple):
 
     @classmethod
     def at_rest(cls, penalties: Floats, floor: float) -> "Lagrangian":
-        """Lagrangian for a graph with no edges, and with no slope yet."""
+        """The state for a graph with no edges. It has no slopes until `set_softness`."""
         table = aligned_zeros((len(penalties), 2), np.float64)
         table[:, SHORTFALL] = 1
-        return cls(table, np.ones(len(table)), penalties.copy(), np.ones(len(table)), floor)
+        return cls(table, np.ones(len(table)), _PENALTY * penalties, np.ones(len(table)), floor)
 
     @property
     def degrees(self) -> Floats:
-        """The degrees that the lagrangian feel."""
+        """The degrees of the weights that have been swept."""
         return self.targets - self.table[:, SHORTFALL]
 
     def multipliers(self) -> Floats:
@@ -60,11 +61,13 @@ class Lagrangian(NamedTuple):
         self.targets[:] = 1 + multipliers / self.penalties
         self.table[:, SHORTFALL] = self.targets - degrees
 
-    def scale_penalties(self, factor: float) -> None:
-        """Multiply the penalties, keeping the multipliers."""
-        degrees, multipliers = self.degrees, (self.targets - 1) * self.penalties
-        self.penalties[:] *= factor
-        self.reset(degrees, multipliers)
+    def raise_penalties(self) -> None:
+        """Keep each penalty up with its multiplier, which could otherwise grow only slowly."""
+        multipliers = (self.targets - 1) * self.penalties
+        np.maximum(self.penalties, _PENALTY * np.abs(multipliers), out=self.penalties)
+        shift = 1 + multipliers / self.penalties - self.targets
+        for values in (self.targets, self.table[:, SHORTFALL], self.previous):
+            values += shift
 
     def set_softness(self, softness: float) -> None:
         """Let each degree fall short by `softness` times its multiplier."""
@@ -73,12 +76,12 @@ class Lagrangian(NamedTuple):
 
 @inlined
 def move_multipliers(lagrangian: Lagrangian, first: int, last: int, share: float) -> None:
-    """Move the multipliers of a range of points a `share` of the way to their multipliers."""
+    """Move the multipliers of a range of points a `share` of the way to their estimates."""
     table, targets, penalties, previous, floor = lagrangian
     for i in range(first, last):
         shortfall = peek(table, 2 * i + SHORTFALL)
-        pull = peek(table, 2 * i + SLOPE) * maximum(shortfall, floor)
-        shift = share * (1 + pull / peek(penalties, i) - peek(targets, i))
+        estimate = peek(table, 2 * i + SLOPE) * maximum(shortfall, floor)
+        shift = share * (1 + estimate / peek(penalties, i) - peek(targets, i))
         store(targets, i, peek(targets, i) + shift)
         store(table, 2 * i + SHORTFALL, shortfall + shift)
         store(previous, i, peek(previous, i) + shift)

@@ -1,5 +1,6 @@
 """The main loop: sweep the candidates, search for better ones, and prove a bound."""
 
+import logging
 import math
 from collections.abc import Callable
 
@@ -10,81 +11,159 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.progress import Progress
 from graphfit.fitting.solver.descent import Descent
 from graphfit.fitting.solver.interfaces import Bound, Dual, Problem
-from graphfit.fitting.solver.pacing import Pacing
+from graphfit.fitting.solver.search_policy import Search, SearchPolicy
+from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
+from graphfit.fitting.solver.sweep_policy import SweepPolicy
 from graphfit.kernels.workers import Workers
 
+_log = logging.getLogger(__name__)
 # Covers the float64 rounding of the sums behind a bound.
 _ROUNDING = 1e-11
 _LONE_ALLOWANCE = 10
-_MOMENTUM_PENALTY_FACTOR = 2.0
 
 
 class Solver:
     """Solves one problem. Without `certify`, its scans only sample the pairs."""
 
+    _edges: Edges
+
     def __init__(
         self, problem: Problem, start: Edges | None, tol: float, certify: bool, workers: Workers
     ) -> None:
-        self._problem, self._certify, self._workers = problem, certify, workers
-        self._tol = tol
-        self._descent = Descent(problem, start, workers)
-        n_points, space = len(problem.space.cloud.points), problem.space
-        self._pacing = Pacing(
-            n_points,
-            self._tol,
-            nearby_cost=space.nearby_cost,
-            sampled=not certify,
-            warm=start is not None,
+        self._problem, self._tol, self._certify, self._workers = problem, tol, certify, workers
+        self._n_points = len(problem.space.cloud.points)
+        self._descent, self._sweeping = Descent(problem, start, workers), SweepPolicy()
+        self._searching = SearchPolicy(
+            self._n_points, tol, problem.space.nearby_cost, certify=certify, warm=start is not None
         )
         self._objective, self._bound = math.inf, Bound(0.0)
-        self._edges: Edges
+        self._objectives: list[tuple[int, float]] = []
 
     def solve(self, after_round: Callable[[], object]) -> tuple[Edges, Certificate]:
         """The best feasible edges found, between points of the cloud, and their certificate."""
-        descent, pacing = self._descent, self._pacing
-        status: Status | None = None
+        sweeping, status = self._sweeping, None
         while status is None:
-            style = pacing.style
-            count = descent.advance(style, pacing.round_length, restart=pacing.stalled)
-            error = self._estimate_error()
-            pacing.swept(count, len(descent.products), descent.prices.curvature, error)
-            last_chance = pacing.exhausted or self._workers.out_of_time
-            step = "scan" if last_chance else pacing.next_step(error)
-            if step == "nearby":
-                self._search_nearby()
-            elif step == "sample":
-                self._search_sample()
-            elif step == "scan":
-                status = self._scan(last_chance)
-            if pacing.style.momentum and not style.momentum:
-                self._problem.lagrangian.scale_penalties(_MOMENTUM_PENALTY_FACTOR)
+            error = self._sweep()
+            search = self._searching.next_search(sweeping.sweeps, error, sweeping.is_flat)
+            if self._is_last:
+                search = "scan" if self._certify else "sample"
+            _log.debug("%d sweeps, error %.1e: %s", sweeping.sweeps, error, search or "sweep on")
+            # While the graph still grows, a bound would be of no use.
+            wants_bound = self._is_last or error <= self._tol or not self._searching.is_growing
+            if search == "scan" and wants_bound:
+                status = self._scan_all_pairs(error)
+            elif search == "sample" and not self._certify:
+                status = self._sample_until_level(error)
+            elif search is not None:
+                self._search(search, error)
             after_round()
+        _log.debug("%s after %d scans", status, self._searching.scans)
         return self._edges, self._certificate(self._objective, status)
 
     def progress(self) -> Progress:
         """The best objective and bound so far."""
         if self._objective == math.inf:
-            best = self.snapshot()[1]
-        else:
-            best = self._certificate(self._objective, "stopped")
-        counts = self._pacing.sweeps, self._pacing.scans
+            self._keep_if_best()
+        best = self._certificate(self._objective, "stopped")
+        counts = self._sweeping.sweeps, self._searching.scans
         return Progress(self._workers.seconds, *counts, best.objective, best.lower_bound, best.gap)
 
     def snapshot(self) -> tuple[Edges, Certificate]:
         """The present weights, made feasible, and their certificate."""
-        edges, objective = self._problem.feasible(self._descent.edges())
+        edges, objective = self._descent.feasible()
         return edges, self._certificate(objective, "stopped")
 
     def witness(self) -> Witness | None:
         """The dual point behind the best bound."""
         return self._bound.witness()
 
+    def _sweep(self) -> float:
+        """Make a round of sweeps, and return the error that is left among the candidates."""
+        sweeping, descent = self._sweeping, self._descent
+        count = descent.advance(
+            sweeping.style, sweeping.round_length, restart=sweeping.wants_restart(descent.age)
+        )
+        gap, local_error = self._estimate_errors()
+        sweeping.record(count, descent.prices.curvature, max(gap, local_error))
+        return gap if sweeping.is_stalled else max(gap, local_error)
+
+    def _search(self, search: Search, error: float) -> int:
+        """Admit the pairs that a search finds, with no bound. Return how many of them violate."""
+        present = self._descent.present()
+        known, sample = (
+            present.candidates.pairs,
+            self._searching.sample if search == "sample" else None,
+        )
+        if search == "nearby":
+            pairs = present.residuals.nearby(present.prices, known)
+        elif (found := present.residuals.scan(present.prices, known, sample)) is None:
+            return 0
+        else:
+            pairs = found.pairs
+        new = self._descent.priced(pairs, present)
+        self._descent.admit(new)
+        return self._record(search, new, error)
+
+    def _sample_until_level(self, error: float) -> Status | None:
+        """The end of a fit with no proof: the objective has stopped falling."""
+        self._keep_if_best()
+        self._objectives.append((self._sweeping.sweeps, self._objective))
+        if self._gap(self._objective, 0.0) <= self._tol:
+            return "optimal"
+        if has_levelled(self._objectives):
+            return "unproven"
+        if self._is_last:
+            return "stopped"
+        return "unproven" if not self._search("sample", error) and error <= self._tol else None
+
+    def _scan_all_pairs(self, error: float) -> Status | None:
+        """Price every pair, which gives a true bound. Return a status if the solve is over."""
+        descent = self._descent
+        dual = descent.dual()
+        self._keep_if_best()
+        if self._gap(self._objective, 0.0) <= self._tol:
+            return "optimal"
+        known = dual.candidates.pairs
+        found = None if self._workers.out_of_time else dual.residuals.scan(dual.prices, known, None)
+        if found is None:
+            return verdict(self._standing(math.inf, False), self._tol)
+        new = descent.priced(found.pairs, dual)
+        bound = self._problem.bound(dual, (found, new))
+        self._bound = max(self._bound, bound, key=lambda known: known.value)
+        self._record("scan", new, error)
+        # With no bound and no pair to add, there is nothing for further sweeps to improve.
+        standing = self._standing(new.costs.worst, not (bound.value or new.costs.worst))
+        _log.debug("%s", standing)
+        status = verdict(standing, self._tol)
+        if status is None and len(found.pairs.source):
+            descent.admit(new)
+        return status
+
+    def _record(self, search: Search, new: Dual, error: float) -> int:
+        n_added = int(np.count_nonzero(new.costs.slack < -self._tol))
+        _log.debug("%s found %d pairs, of which %d violate", search, len(new.products), n_added)
+        self._searching.record(search, self._sweeping.sweeps, n_added, error)
+        return n_added
+
+    def _keep_if_best(self) -> None:
+        edges, objective = self._descent.feasible()
+        # Among equals the latest is best, since it has the least local error.
+        if objective <= self._objective * (1 + _ROUNDING):
+            self._edges, self._objective = edges, objective
+
     @property
-    def _lower_bound(self) -> float:
-        return self._bound.value * (1 - _ROUNDING)
+    def _is_last(self) -> bool:
+        counts = self._sweeping.sweeps, self._descent.visits, self._searching.scans
+        return self._workers.out_of_time or is_exhausted(self._n_points, *counts)
+
+    def _standing(self, worst_outside: float, is_barren: bool) -> Standing:
+        worst = max(self._worst_inside, worst_outside)
+        is_stuck = self._sweeping.is_stalled or (is_barren and worst <= self._tol)
+        gap = self._certificate(self._objective, "stopped").gap
+        return Standing(gap, self._local_error(worst), worst, is_stuck, self._is_last)
 
     def _certificate(self, objective: float, status: Status) -> Certificate:
-        scale, bound = self._problem.space.unit**2, self._lower_bound
+        scale, bound = self._problem.space.unit**2, self._bound.value * (1 - _ROUNDING)
         if bound > objective + _ROUNDING * self._problem.floor:
             raise RuntimeError(
                 f"The lower bound {bound * scale:.17g} exceeds the objective "
@@ -96,85 +175,26 @@ class Solver:
         size = objective if bound else max(objective, self._problem.floor)
         return (objective - bound) / size if 0 < size < math.inf else 1.0
 
-    def _search_nearby(self) -> None:
-        descent = self._descent
-        descent.refresh()
-        new = descent.residuals.nearby(descent.prices, descent.candidates.pairs)
-        self._pacing.searched_nearby(len(new.source))
-        descent.admit(descent.measure(new))
-
-    def _search_sample(self) -> None:
-        descent = self._descent
-        descent.refresh()
-        found = descent.residuals.scan(
-            descent.prices, descent.candidates.pairs, self._pacing.sample
-        )
-        if found is not None:
-            new = descent.measure(found.pairs)
-            slack = Dual.over(new, descent.residuals, descent.prices, self._workers).costs.slack
-            self._pacing.sampled(int(np.count_nonzero(slack < -self._tol)))
-            descent.admit(new)
-
-    def _scan(self, last_chance: bool) -> Status | None:
-        """Search all pairs, which gives a true bound. Return a status if the solve is over."""
-        problem, descent, pacing, tol = self._problem, self._descent, self._pacing, self._tol
-        edges, objective = problem.feasible(descent.edges())
-        # Among equals the latest is best, since it has the least local error.
-        if objective <= self._objective * (1 + _ROUNDING):
-            self._edges, self._objective = edges, objective
-        if self._gap(self._objective, 0.0) <= tol:
-            return "optimal"
-        if self._workers.out_of_time:
-            return "stopped"
-        if not self._certify and pacing.has_levelled(self._objective):
-            return "unproven"
-        is_proven = self._gap(self._objective, self._lower_bound) <= tol
-        dual, is_full = descent.dual(), self._certify and not (is_proven and pacing.sample_confirms)
-        found = dual.residuals.scan(
-            dual.prices, descent.candidates.pairs, None if is_full else pacing.sample
-        )
-        if found is None:
-            return "stopped"
-        new = descent.measure(found.pairs)
-        outside = Dual.over(new, dual.residuals, dual.prices, self._workers).costs
-        proof = problem.bound(dual, (found, outside))
-        bound = proof.value
-        if is_full and bound > self._bound.value:
-            self._bound = proof
-        gap = self._gap(self._objective, self._lower_bound if self._certify else bound)
-        pacing.scanned(int(np.count_nonzero(outside.slack < -tol)), gap)
-
-        worst = max(descent.costs.worst, outside.worst, problem.lagrangian.violation())
-        if gap <= tol and self._local_error(worst) <= tol:
-            return "optimal" if self._certify else "unproven"
-        if worst <= tol and (last_chance or pacing.stalled or not (bound or outside.worst)):
-            return "stationary" if self._certify else "unproven"
-        if last_chance:
-            return "stopped"
-        if len(new.source):
-            descent.admit(new)
-        return None
-
-    def _estimate_error(self) -> float:
-        """How far the solve would be from its end if there were no pairs but the candidates."""
-        problem, descent = self._problem, self._descent
+    def _estimate_errors(self) -> tuple[float, float]:
+        """The gap and the local error, if there were no pairs but the candidates."""
+        problem, descent, tol = self._problem, self._descent, self._tol
         objective, bound = problem.estimate(
             descent.candidates, descent.products, descent.prices, descent.costs
         )
         objective = min(objective, self._objective)
-        if objective <= self._tol * problem.floor:
-            return 0.0
-        worst = max(descent.costs.worst, problem.lagrangian.violation())
-        error = max(self._gap(objective, bound), self._local_error(worst))
-        if error <= self._tol:
+        if objective <= tol * problem.floor:
+            return 0.0, 0.0
+        gap, local_error = self._gap(objective, bound), self._local_error(self._worst_inside)
+        if gap <= tol and (local_error <= tol or self._sweeping.is_stalled):
             # The quick bound leaves out the dearer repairs.
             bound = problem.bound(descent.dual(), None).value
-            error = max(error, self._gap(objective, bound) if bound else worst)
-        return error
+            gap = max(gap, self._gap(objective, bound) if bound else self._worst_inside)
+        return gap, local_error
+
+    @property
+    def _worst_inside(self) -> float:
+        return max(self._descent.costs.worst, self._problem.lagrangian.violation())
 
     def _local_error(self, worst: float) -> float:
-        """An error that counts every pair on its own scale, however little it adds to the gap.
-
-        The objective is quadratic in a lone violation, so the worst one enters squared.
-        """
+        """The objective is quadratic in a lone violation, so the worst one enters squared."""
         return max(self._descent.costs.mean, (worst / _LONE_ALLOWANCE) ** 2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.fitting.solver.candidates import Incidence, Pairs
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.simd import peek, prefetch, store
@@ -16,8 +16,8 @@ _MOST_FOLLOWED = 40  # of a neighbour's edges, so that hubs cost no more than ot
 
 
 def search_nearby(
-    points: Floats,
-    residuals: Floats,
+    points: Reals,
+    residuals: Reals,
     multipliers: Floats,
     known: Pairs,
     graph: Incidence,
@@ -44,8 +44,8 @@ def search_nearby(
 def _walk(
     first: int,
     last: int,
-    points: Floats,
-    residuals: Floats,
+    points: Reals,
+    residuals: Reals,
     multipliers: Floats,
     excluded: Excluded,
     graph: Incidence,

@@ -23,17 +23,22 @@ LISTED = 16  # the most pairs that a scan finds for one point
 _ADMISSION = 0.5
 _LEVEL_FLOOR = 0.2
 _PAIRS_PER_CHUNK = 4096
-_N_MAXIMA, _N_SUMS = 2, 4
+_N_SUMS = 4
+# A scan also takes pairs within a margin of violating, since each could cost a later scan. In many
+# dimensions, where the curvature is high, far more pairs are that close.
+_CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
 
 
 class Prices(NamedTuple):
     """What each point brings to the reduced costs of its pairs."""
 
     multipliers: Floats
-    reserves: Floats  # how far a pull may be lowered to mend a violation
+    reserves: Floats  # how far a multiplier may be lowered to repair a violation
     levels: Floats  # a pair's own scale is the sum of its ends' levels, plus
     rise: float  # this times its squared length
-    curvature: float  # the typical pull over the local scale; small for data of few dimensions
+    curvature: (
+        float  # the typical multiplier over the local scale; small for data of few dimensions
+    )
 
     @classmethod
     def of(cls, multipliers: Floats, reserves: Floats, scales: Floats) -> "Prices":
@@ -43,14 +48,20 @@ class Prices(NamedTuple):
         floor = _LEVEL_FLOOR * max(curvature, 1e-30)
         return cls(multipliers, reserves, sizes + floor * scales, floor / 4, curvature)
 
+    @property
+    def margin(self) -> float:
+        """The share of its multipliers by which a pair must be clear, for a scan to skip it."""
+        return float(np.interp(self.curvature, _CURVATURES, _MARGINS))
+
 
 @dataclass(frozen=True, eq=False)
 class ReducedCosts:
     """What one pass over some pairs shows. A violation is the size of a negative cost."""
 
     slack: Floats  # each pair's cost over its own scale
-    lowering: Floats  # of each pull, which mends every violation that has a product of 0 or more
-    shift: float  # the largest negative product over its squared length
+    lowering: (
+        Floats  # of each multiplier, which repairs every violation whose product is not negative
+    )
     worst: float  # the largest slack that should not be: negative, or on an edge
     mean: float  # the mean of such slacks, over all the pairs
     weighted_products: float
@@ -84,13 +95,13 @@ def price(pairs: Candidates, products: Floats, prices: Prices, workers: Workers)
     """Price pairs, given their products."""
     slack, lowering = np.empty(len(products)), np.zeros(len(prices.multipliers))
     # Fixed chunks, so that the sums do not depend on the number of threads.
-    sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, _N_MAXIMA + _N_SUMS))
+    sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, 1 + _N_SUMS))
     arguments = pairs, products, prices, slack, lowering, sums
     workers.split(_price, len(sums), 12 * len(products), *arguments)
-    shift, worst = sums[:, :_N_MAXIMA].max(axis=0).tolist()
-    total, weighted, squared, uphill = sums[:, _N_MAXIMA:].sum(axis=0).tolist()
+    worst = float(sums[:, 0].max())
+    total, weighted, squared, uphill = sums[:, 1:].sum(axis=0).tolist()
     mean = total / max(len(slack), 1)
-    return ReducedCosts(slack, lowering, shift, worst, mean, weighted, squared, uphill > 0)
+    return ReducedCosts(slack, lowering, worst, mean, weighted, squared, uphill > 0)
 
 
 @bare_kernel
@@ -107,7 +118,7 @@ def _price(
     source, target, lengths, weights, previous = pairs
     multipliers, reserves, levels, rise, _ = prices
     for chunk in range(first, last):
-        shift = worst = total = weighted = squared = uphill = 0.0
+        worst = total = weighted = squared = uphill = 0.0
         for e in range(chunk * _PAIRS_PER_CHUNK, min((chunk + 1) * _PAIRS_PER_CHUNK, len(slack))):
             i, j = peek(source, e), peek(target, e)
             product, weight = peek(products, e), peek(weights, e)
@@ -122,7 +133,5 @@ def _price(
             one, other = peek(reserves, i), peek(reserves, j)
             raise_to(lowering, i, min(maximum(0.5 * violation, violation - other), one))
             raise_to(lowering, j, min(maximum(0.5 * violation, violation - one), other))
-            if product < -shift * peek(lengths, e):
-                shift = -product / peek(lengths, e)
-        for place, value in enumerate((shift, worst, total, weighted, squared, uphill)):
+        for place, value in enumerate((worst, total, weighted, squared, uphill)):
             sums[chunk, place] = value

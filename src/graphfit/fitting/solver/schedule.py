@@ -2,7 +2,8 @@
 
 Points fall into a power of two of blocks. The edges between blocks ``a`` and ``b`` are one task,
 in phase ``a ^ b``. The tasks of a phase share no point, so threads can take them in any order,
-and the result does not depend on how many threads there are.
+and the result does not depend on how many threads there are. Within a task, edges come in batches
+of four that share no point either, and are stepped as one vector.
 """
 
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.fitting.solver.candidates import Candidates
+from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import peek, store
@@ -18,19 +19,21 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.layout import block_bounds
 
 _MOST_BLOCKS = 64
-# A task's edges are dealt out from this many runs. Successive edges then share no point, and the
-# processor overlaps them.
+# A task's edges are dealt out from this many runs. Successive edges then rarely share a point.
 _STREAMS = 8
-_STIFF = 2.0  # lagrangian this much stiffer than an edge call for its exact step
+BATCH = 4
+# Where a penalty curves this much more than an edge, it matters which ends will feel it.
+_EXACT_RATIO = 2.0
 
 
 class Schedule(NamedTuple):
-    """The blocks, and a copy of the swept candidates in the order of their tasks."""
+    """A copy of the swept candidates, in the order of their tasks.
+
+    A short batch is filled up with loops, which join a point to itself and never move.
+    """
 
     bounds: Integers  # of the blocks, in points
-    blocks: Integers  # the block of each point
-    runs: Integers  # (n_blocks, n_blocks + 2): task (a, b) is runs[a, b]:runs[a, b + 1]
-    candidate_bounds: Integers  # of the blocks, in candidates by their source
+    runs: Integers  # (n_blocks, n_blocks + 1): task (a, b) is runs[a, b]:runs[a, b + 1]
     picks: Integers  # each swept edge's index among the candidates
     source: Integers
     target: Integers
@@ -39,73 +42,116 @@ class Schedule(NamedTuple):
     weights: Floats
     previous: Floats  # the weights before the last step of momentum
 
-    @property
-    def n_swept(self) -> int:
-        """The number of edges in a sweep."""
-        return int((self.runs[:, -1] - self.runs[:, 0]).sum())
-
-
-def plan_sweeps(candidates: Candidates, n_points: int) -> Schedule:
-    """An empty schedule with room for all the candidates."""
-    n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / 14))))
-    bounds, size = block_bounds(n_points, n_blocks), len(candidates.source)
-    return Schedule(
-        bounds,
-        np.repeat(np.arange(n_blocks, dtype=np.uint8), np.diff(bounds)),
-        np.zeros((n_blocks, n_blocks + 2), np.int64),
-        np.searchsorted(candidates.source, bounds.astype(np.int32)),
-        *np.empty((3, size), np.int32),
-        *np.empty((4, size)),
-    )
-
 
 def gather(
-    schedule: Schedule,
     candidates: Candidates,
     chosen: Booleans,
     base: Floats,
     lagrangian: Lagrangian,
     relaxation: float,
     workers: Workers,
-) -> None:
-    """Copy the `chosen` candidates into the schedule."""
-    arguments = schedule, candidates, chosen, base, lagrangian, relaxation
-    workers.split(_gather, len(schedule.runs), 12 * len(chosen), *arguments)
+) -> Schedule:
+    """Copy the `chosen` candidates into a schedule."""
+    n_points = len(lagrangian.table)
+    n_blocks = min(_MOST_BLOCKS, 1 << max(0, int(np.log2(np.sqrt(n_points) / 14))))
+    bounds, runs = block_bounds(n_points, n_blocks), np.zeros((n_blocks, n_blocks + 1), np.int64)
+    blocks = np.repeat(np.arange(n_blocks, dtype=np.uint8), np.diff(bounds))
+    starts = np.searchsorted(candidates.source, bounds.astype(np.int32))
+    # At worst every batch holds one edge. Pages that are never touched cost nothing.
+    order, grouped = np.empty(BATCH * len(chosen), np.int32), np.empty(len(chosen), np.int32)
+    arguments = candidates.pairs, chosen, blocks, starts, runs, grouped, order
+    workers.split(_order_edges, n_blocks, 8 * len(chosen), *arguments)
+    ends = np.cumsum(runs[:, -1])
+    runs += (ends - runs[:, -1])[:, None]
+    schedule = Schedule(bounds, runs, *np.empty((3, ends[-1]), np.int32), *np.empty((4, ends[-1])))
+    copied = schedule, order, starts, candidates, base, lagrangian, relaxation
+    workers.split(_gather, n_blocks, 8 * len(chosen), *copied)
+    return schedule
 
 
 def scatter(schedule: Schedule, candidates: Candidates, workers: Workers) -> None:
     """Copy the swept weights back."""
-    weights, previous = candidates.weights, candidates.previous
-    workers.split(_scatter, len(schedule.runs), 3 * len(weights), schedule, weights, previous)
+    size = len(schedule.picks)
+    workers.split(_scatter, size, 3 * size, schedule, candidates.weights, candidates.previous)
+
+
+@bare_kernel
+def _order_edges(
+    first: int,
+    last: int,
+    pairs: Pairs,
+    chosen: Booleans,
+    blocks: Integers,
+    starts: Integers,
+    runs: Integers,
+    grouped: Integers,
+    order: Integers,
+) -> None:
+    """List each block's chosen edges by task, in batches. A loop is its batch's first, inverted."""
+    for a in range(first, last):
+        origin = end = BATCH * starts[a]
+        for e in range(starts[a], starts[a + 1]):
+            store(order, end, e)
+            end += peek(chosen, e)
+        # A counting sort by the block of the target, after which task b ends at runs[a, b + 1].
+        row = a * runs.shape[1] + 1
+        for place in range(origin, end):
+            at = row + peek(blocks, peek(pairs.target, peek(order, place)))
+            store(runs, at, peek(runs, at) + 1)
+        begin = starts[a]
+        for b in range(len(runs)):
+            runs[a, b + 1], begin = begin, begin + runs[a, b + 1]
+        for place in range(origin, end):
+            at = row + peek(blocks, peek(pairs.target, peek(order, place)))
+            store(grouped, peek(runs, at), peek(order, place))
+            store(runs, at, peek(runs, at) + 1)
+        begin, end = starts[a], origin
+        for b in range(len(runs)):
+            end = _deal(pairs, grouped, begin, runs[a, b + 1], order, end)
+            begin, runs[a, b + 1] = runs[a, b + 1], end - origin
 
 
 @inlined
-def _pick(schedule: Schedule, a: int, target: Integers, chosen: Booleans) -> None:
-    """Sort the chosen edges of block `a` into tasks, using its room for ends as scratch."""
-    runs, blocks, listed, grouped = schedule.runs, schedule.blocks, schedule.source, schedule.target
-    start = end = schedule.candidate_bounds[a]
-    for e in range(start, schedule.candidate_bounds[a + 1]):
-        store(listed, end, e)
-        end += chosen[e]
-    for b in range(runs.shape[1]):
-        runs[a, b] = 0
-    counts = a * runs.shape[1] + 2
-    for place in range(start, end):
-        at = counts + peek(blocks, peek(target, peek(listed, place)))
-        store(runs, at, peek(runs, at) + 1)
-    runs[a, 0] = start
-    for b in range(1, runs.shape[1]):
-        runs[a, b] += runs[a, b - 1]
-    for place in range(start, end):
-        at = counts - 1 + peek(blocks, peek(target, peek(listed, place)))
-        store(grouped, peek(runs, at), peek(listed, place))
-        store(runs, at, peek(runs, at) + 1)
-    for b in range(a, len(runs)):
-        place, stop = runs[a, b], runs[a, b + 1]
-        for stream in range(runs[a, b], runs[a, b] + _STREAMS):
-            for turn in range(stream, stop, _STREAMS):
-                store(schedule.picks, turn, peek(grouped, place))
-                place += 1
+def _deal(pairs: Pairs, edges: Integers, start: int, stop: int, order: Integers, end: int) -> int:
+    """Append a task's edges to `order`, in batches that share no point. Return its new end."""
+    length = (stop - start + _STREAMS - 1) // _STREAMS
+    # The points of the open batch, latest first.
+    p0 = p1 = p2 = p3 = p4 = p5 = -1
+    for turn in range(start, start + length):
+        place = turn
+        while place < stop:
+            e = peek(edges, place)
+            i, j = peek(pairs.source, e), peek(pairs.target, e)
+            if _is_any(i, p0, p1, p2, p3, p4, p5) | _is_any(j, p0, p1, p2, p3, p4, p5):
+                end = _close_batch(order, end)
+            store(order, end, e)
+            if end % BATCH == 0:
+                p0 = p1 = p2 = p3 = -1
+            p0, p1, p2, p3, p4, p5 = i, j, p0, p1, p2, p3
+            end, place = end + 1, place + length
+            if end % BATCH == 0:
+                p0 = p1 = p2 = p3 = p4 = p5 = -1
+    return _close_batch(order, end)
+
+
+@inlined
+def _is_any(point: int, p0: int, p1: int, p2: int, p3: int, p4: int, p5: int) -> bool:
+    return (
+        (point == p0)
+        | (point == p1)
+        | (point == p2)
+        | (point == p3)
+        | (point == p4)
+        | (point == p5)
+    )
+
+
+@inlined
+def _close_batch(order: Integers, end: int) -> int:
+    while end % BATCH:
+        store(order, end, ~peek(order, end - end % BATCH))
+        end += 1
+    return end
 
 
 @bare_kernel
@@ -113,8 +159,9 @@ def _gather(
     first: int,
     last: int,
     schedule: Schedule,
+    order: Integers,
+    starts: Integers,
     candidates: Candidates,
-    chosen: Booleans,
     base: Floats,
     lagrangian: Lagrangian,
     relaxation: float,
@@ -122,27 +169,30 @@ def _gather(
     source, target, lengths, weights, previous = candidates
     table = lagrangian.table
     for a in range(first, last):
-        _pick(schedule, a, target, chosen)
+        offset = BATCH * starts[a] - schedule.runs[a, 0]
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
-            e = peek(schedule.picks, place)
+            e = peek(order, offset + place)
+            is_edge = e >= 0
+            e = e if is_edge else ~e
             i, j, curvature = peek(source, e), peek(target, e), 4 * peek(lengths, e)
             slope = peek(table, 2 * i + SLOPE) + peek(table, 2 * j + SLOPE)
-            # A spring that is slack would slow a short edge down for nothing.
+            # A penalty that is not in force would slow a short edge down for nothing.
             least = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL))
-            exact = (least < lagrangian.floor) & (slope > _STIFF * curvature)
+            exact = (least < lagrangian.floor) & (slope > _EXACT_RATIO * curvature)
             rate = -curvature if exact else relaxation / (curvature + slope)
+            store(schedule.picks, place, e)
             store(schedule.source, place, i)
-            store(schedule.target, place, j)
+            store(schedule.target, place, j if is_edge else i)
             store(schedule.base, place, 2 * peek(base, e))
-            store(schedule.rates, place, rate)
-            store(schedule.weights, place, peek(weights, e))
-            store(schedule.previous, place, peek(previous, e))
+            store(schedule.rates, place, rate * is_edge)
+            store(schedule.weights, place, peek(weights, e) * is_edge)
+            store(schedule.previous, place, peek(previous, e) * is_edge)
 
 
 @bare_kernel
 def _scatter(first: int, last: int, schedule: Schedule, weights: Floats, previous: Floats) -> None:
-    for a in range(first, last):
-        for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
+    for place in range(first, last):
+        if peek(schedule.source, place) != peek(schedule.target, place):
             e = peek(schedule.picks, place)
             store(weights, e, peek(schedule.weights, place))
             store(previous, e, peek(schedule.previous, place))

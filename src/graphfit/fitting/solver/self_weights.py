@@ -1,8 +1,8 @@
 """The free share ``t`` of its own features in each point's residual, for the non-degree graph.
 
 There ``r_i = (L X)_i + t_i * features_i`` with ``t_i = 1 - d_i``. Features are far longer than
-edges, so moving ``t`` with every weight would be stiff. It is a variable of its own instead, and
-a spring holds ``t_i + d_i`` to 1.
+edges, so moving ``t`` with every weight would be ill-conditioned. It is a variable of its own
+instead, and the augmented Lagrangian holds ``t_i + d_i`` to 1.
 """
 
 from typing import NamedTuple

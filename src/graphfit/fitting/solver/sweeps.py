@@ -1,24 +1,36 @@
 """Projected coordinate descent on the weights: the solver's inner loop."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphfit.core.arrays import Integers, Reals
 from graphfit.fitting.solver.coordinates import Coordinates, move_residuals
-from graphfit.fitting.solver.grams import Grams, move_slots, slot_product
-from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian, move_multipliers
-from graphfit.fitting.solver.schedule import Schedule
+from graphfit.fitting.solver.grams import Grams, move_slots, prefetch_slots, slot_product
+from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, move_multipliers
+from graphfit.fitting.solver.schedule import BATCH, Schedule
 from graphfit.fitting.solver.self_weights import SelfWeights, move_self_weights
 from graphfit.kernels.atomics import claim, give_way, increment, observe
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import maximum, peek, prefetch, register_lanes, store
+from graphfit.kernels.simd import (
+    columns_at,
+    lanes_at_most,
+    lanes_of,
+    load,
+    maximum,
+    peek,
+    register_lanes,
+    splat,
+    store,
+    totals,
+    vector_of,
+    where_negative,
+)
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import opaque_lanes, product_of_width
+from graphfit.search.layout import opaque_lanes, partial_products
 
 _SPACING = 8  # no two counters share a cache line
-_CACHED_CELLS = 100_000  # with more, the rows of an edge are fetched this many edges ahead
-_LOOKAHEAD = 12
+_LOOKAHEAD = 3 * BATCH
 _LEAST_THREADED_EDGES = 5_000
 _MOST_WORK_PER_CALL = 1e9  # so that Ctrl-C does not have to wait
 
@@ -27,8 +39,10 @@ class Style(NamedTuple):
     """How to sweep."""
 
     relaxation: float  # the multiple of an edge's best step that it takes
-    multiplier_step: float  # how far a multiplier moves to its pull after each sweep
-    momentum: bool  # sweep forth and back, which is symmetric, and extrapolate between such pairs
+    multiplier_step: float  # how far a multiplier moves to its new estimate after each sweep
+    symmetric: bool  # sweep forth and back in turn
+    ramp: int  # the sweeps after which momentum repeats half of the last move
+    most_momentum: float  # the limit of that share
 
 
 def sweep(
@@ -46,7 +60,7 @@ def sweep(
     `age` is the number of sweeps over which momentum has built up.
     """
     direct, grams = (state, None) if isinstance(state, Coordinates) else (None, state)
-    n_swept, n_blocks = schedule.n_swept, len(schedule.runs)
+    n_swept, n_blocks = len(schedule.picks), len(schedule.runs)
     work = (n_swept + 1) * (16 + (direct.points.shape[1] if direct else 64))
     threads = max(1, min(workers.count, n_blocks // 2, n_swept // _LEAST_THREADED_EDGES))
     done = 0
@@ -92,8 +106,8 @@ def _take_tasks(
     n_blocks = len(schedule.runs)
     for turn in range(count * n_blocks):
         number, phase = divmod(turn, n_blocks)
-        backward = style.momentum and number % 2 == 1
-        share = (age + number) / (age + number + 6) if style.momentum else 0.0
+        backward = style.symmetric and number % 2 == 1
+        share = min((age + number) / (age + number + style.ramp), style.most_momentum)
         # Multipliers that move faster than the momentum decays would feed an oscillation.
         multiplier_step = min(0.5, style.multiplier_step * (1 - share))
         distance = n_blocks - 1 - phase if backward else phase
@@ -105,7 +119,7 @@ def _take_tasks(
             ticket = ((a + 1) * n_blocks + b) * _SPACING
             if b < a or not _wait_and_claim(counters, a, b, turn, ticket, number):
                 continue
-            if style.momentum and not backward:
+            if not backward:
                 _carry_on(schedule, direct, grams, lagrangian, a, b, share)
                 if self_weights is not None and a == b:
                     first, last = schedule.bounds[a], schedule.bounds[a + 1]
@@ -177,7 +191,7 @@ def _do_task(
     backward: bool,
 ) -> None:
     start, stop = schedule.runs[a, b], schedule.runs[a, b + 1]
-    first, last, way = (stop - 1, start - 1, -1) if backward else (start, stop, 1)
+    first, last, way = (stop - BATCH, start - BATCH, -BATCH) if backward else (start, stop, BATCH)
     if direct is not None:
         width, lanes = direct.points.shape[1], register_lanes(direct.points)
         # The common widths get loops of their own, which the compiler unrolls.
@@ -190,12 +204,12 @@ def _do_task(
                 schedule, direct, lagrangian, first, last, way, width, opaque_lanes(direct.points)
             )
     if grams is not None:
-        for e in range(first, last, way):
-            i, j, pick = peek(schedule.source, e), peek(schedule.target, e), peek(schedule.picks, e)
-            step = _take_step(schedule, lagrangian, e, i, j, slot_product(grams, pick))
-            if step:
-                move_slots(grams, i, peek(grams.rows, 2 * pick), step)
-                move_slots(grams, j, peek(grams.rows, 2 * pick + 1), step)
+        _relax_through_grams(schedule, grams, lagrangian, first, last, way)
+
+
+@inlined
+def _batch(values: Integers, e: int) -> tuple[int, int, int, int]:
+    return peek(values, e), peek(values, e + 1), peek(values, e + 2), peek(values, e + 3)
 
 
 @inlined
@@ -209,46 +223,85 @@ def _relax_directly(
     width: int,
     lanes: int,
 ) -> None:
-    far = direct.points.size > _CACHED_CELLS
+    points, changes, _ = direct
     while e != last:
-        if far and (last - e) * way > _LOOKAHEAD:
-            for ends in (schedule.source, schedule.target):
-                soon = peek(ends, e + way * _LOOKAHEAD)
-                prefetch(direct.points, soon * width)
-                prefetch(direct.changes, soon * width)
-                prefetch(lagrangian.table, 2 * soon)
-        i, j = peek(schedule.source, e), peek(schedule.target, e)
-        change = product_of_width(direct.changes, direct.points, i, j, width, lanes)
-        move_residuals(
-            direct, i, j, width, lanes, _take_step(schedule, lagrangian, e, i, j, change)
+        i, j = _batch(schedule.source, e), _batch(schedule.target, e)
+        moved = totals(
+            partial_products(changes, points, i[0], j[0], width, lanes),
+            partial_products(changes, points, i[1], j[1], width, lanes),
+            partial_products(changes, points, i[2], j[2], width, lanes),
+            partial_products(changes, points, i[3], j[3], width, lanes),
         )
+        steps = _take_steps(schedule, lagrangian, e, i, j, moved)
+        move_residuals(direct, i[0], j[0], width, lanes, steps[0])
+        move_residuals(direct, i[1], j[1], width, lanes, steps[1])
+        move_residuals(direct, i[2], j[2], width, lanes, steps[2])
+        move_residuals(direct, i[3], j[3], width, lanes, steps[3])
         e += way
 
 
 @inlined
-def _take_step(
-    schedule: Schedule, lagrangian: Lagrangian, e: int, i: int, j: int, change: float
-) -> float:
-    """Move one weight, and the degrees with it. Its product has moved by `change`."""
-    table, floor = lagrangian.table, lagrangian.floor
-    first_short, second_short = peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL)
-    first, second = peek(table, 2 * i + SLOPE), peek(table, 2 * j + SLOPE)
-    rate, weight, base = peek(schedule.rates, e), peek(schedule.weights, e), peek(schedule.base, e)
-    if rate > 0:
-        pull = first * maximum(first_short, floor) + second * maximum(second_short, floor)
-        step = (pull - base - 2.0 * change) * rate
-    else:
-        # Either end may or may not pull after the step. The derivative is the least of those four
-        # lines, so its root is the largest of theirs.
-        cost = base + 2.0 * change
-        step = max(
-            cost / rate,
-            (first * first_short - cost) / (first - rate),
-            (second * second_short - cost) / (second - rate),
-            (first * first_short + second * second_short - cost) / (first + second - rate),
+def _relax_through_grams(
+    schedule: Schedule, grams: Grams, lagrangian: Lagrangian, first: int, last: int, way: int
+) -> None:
+    for e in range(first, last, way):
+        if abs(last - e) > _LOOKAHEAD:
+            for soon in range(e + 2 * way, e + 2 * way + BATCH):
+                i, j = peek(schedule.source, soon), peek(schedule.target, soon)
+                prefetch_slots(
+                    grams, i, j, peek(schedule.picks, soon), peek(schedule.weights, soon) > 0
+                )
+        a, b, c, d = _batch(schedule.picks, e)
+        moved = vector_of(
+            (
+                slot_product(grams, a),
+                slot_product(grams, b),
+                slot_product(grams, c),
+                slot_product(grams, d),
+            )
         )
-    step = maximum(step, -weight)
-    store(schedule.weights, e, weight + step)
-    store(table, 2 * i + SHORTFALL, first_short - step)
-    store(table, 2 * j + SHORTFALL, second_short - step)
-    return step
+        steps = _take_steps(
+            schedule, lagrangian, e, _batch(schedule.source, e), _batch(schedule.target, e), moved
+        )
+        _follow_step(schedule, grams, e, steps[0])
+        _follow_step(schedule, grams, e + 1, steps[1])
+        _follow_step(schedule, grams, e + 2, steps[2])
+        _follow_step(schedule, grams, e + 3, steps[3])
+
+
+@inlined
+def _follow_step(schedule: Schedule, grams: Grams, e: int, step: float) -> None:
+    if step:
+        pick = peek(schedule.picks, e)
+        move_slots(grams, peek(schedule.source, e), peek(grams.rows, 2 * pick), step)
+        move_slots(grams, peek(schedule.target, e), peek(grams.rows, 2 * pick + 1), step)
+
+
+@inlined
+def _take_steps(
+    schedule: Schedule, lagrangian: Lagrangian, e: int, i: Any, j: Any, moved: Any
+) -> Any:
+    """Step a batch of weights, and the degrees with them. Their products have `moved` so far."""
+    table, floor, zero = lagrangian.table, splat(lagrangian.floor), splat(0.0)
+    (first_short, first), (second_short, second) = columns_at(table, i), columns_at(table, j)
+    rates, weights = load(schedule.rates, e), load(schedule.weights, e)
+    gradients = load(schedule.base, e) + splat(2.0) * moved
+    multipliers = first * maximum(first_short, floor) + second * maximum(second_short, floor)
+    steps = (multipliers - gradients) * rates
+    if lanes_at_most(zero, rates) != (1 << BATCH) - 1:
+        # Either end's penalty may or may not be in force after the step. The derivative is the
+        # least of those four lines, so its root is the largest of theirs.
+        one, other = first * first_short, second * second_short
+        exact = maximum(
+            maximum(gradients / rates, (one + other - gradients) / (first + second - rates)),
+            maximum((one - gradients) / (first - rates), (other - gradients) / (second - rates)),
+        )
+        steps = where_negative(rates, exact, steps)
+    steps = maximum(steps, zero - weights)
+    store(schedule.weights, e, weights + steps)
+    # Loops come last in a batch, and are stored first, so that they overwrite no step.
+    firsts, seconds = lanes_of(first_short - steps), lanes_of(second_short - steps)
+    for place in range(BATCH - 1, -1, -1):
+        store(table, 2 * i[place] + SHORTFALL, firsts[place])
+        store(table, 2 * j[place] + SHORTFALL, seconds[place])
+    return lanes_of(steps)

@@ -1,0 +1,103 @@
+"""When to search for better pairs, and how. Costs are counted in sweeps."""
+
+import math
+from typing import Literal, NamedTuple
+
+from graphfit.search.sampling import Sample
+
+Search = Literal["nearby", "sample", "scan"]
+
+# A scan's fixed cost, and one sweep more for so many points. Flat data lets it skip most pairs.
+_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 12, 300, 3000
+# New pairs a point, above which the graph is still growing, and a nearby search is worth repeating.
+_GROWING, _FRUITFUL = 0.3, 0.3
+_FEW = 0.001
+_ERROR_FALL = 10
+_READY = 0.5
+_WAIT = 10
+_PATIENCE = 3
+_LEAST_POINTS_TO_SAMPLE = 40_000
+_MOST_SAMPLES = 2
+_SAMPLE_SHARE, _LARGEST_SAMPLE, _UNPROVEN_SAMPLE = 0.2, 100_000, 4000
+_UNPROVEN_NEARBY = 6
+
+
+class _Record(NamedTuple):
+    search: Search
+    sweeps: int
+    added: float  # violating pairs found, for each point
+    error: float
+
+
+class SearchPolicy:
+    """Chooses the next search from what the earlier ones found."""
+
+    def __init__(
+        self, n_points: int, tol: float, nearby_cost: float, *, certify: bool, warm: bool
+    ) -> None:
+        self._n_points, self._tol, self._nearby_cost, self._certify = (
+            n_points,
+            tol,
+            nearby_cost,
+            certify,
+        )
+        self._start = _Record("scan", 0, 0.0 if warm else math.inf, 1.0)
+        self._history: list[_Record] = []
+
+    @property
+    def scans(self) -> int:
+        """How many scans there have been: of all pairs or, with no proof, of a sample."""
+        return self._count("scan" if self._certify else "sample")
+
+    @property
+    def is_growing(self) -> bool:
+        """Whether the last scan or sample found so many pairs that a bound would be useless."""
+        scans = (record for record in reversed(self._history) if record.search != "nearby")
+        return next(scans, self._start).added > _GROWING
+
+    @property
+    def sample(self) -> Sample:
+        """The pairs for the next scan that does not take them all."""
+        size = min(int(_SAMPLE_SHARE * self._n_points), _LARGEST_SAMPLE)
+        return Sample(size if self._certify else _UNPROVEN_SAMPLE, self._count("sample"))
+
+    def record(self, search: Search, sweeps: int, n_added: int, error: float) -> None:
+        """Record a search, and the error of the candidates' own problem at the time."""
+        self._history.append(_Record(search, sweeps, n_added / self._n_points, error))
+
+    def next_search(self, sweeps: int, error: float, is_flat: bool) -> Search | None:
+        """The search that is due, given how far the candidates' own problem is from solved."""
+        last = self._history[-1] if self._history else self._start
+        scan_cost = _SCAN_SWEEPS + self._n_points / (
+            _FLAT_POINTS_PER_SWEEP if is_flat else _POINTS_PER_SWEEP
+        )
+        search, waited = self._choose(last, scan_cost, is_flat), sweeps - last.sweeps
+        # The pairs that a scan finds widen the gap, so it waits for room to spare.
+        if error <= _READY * self._tol:
+            return search
+        if search != "scan" or self.is_growing:
+            cost = self._nearby_cost if search == "nearby" else scan_cost
+            return search if waited >= max(min(sweeps / _WAIT, 2 * cost), sweeps / 30) else None
+        # A scan finds what the error hid from the last one. Close to the end, the scan that proves
+        # the bound can do that too. But a pair that is found late starts a long convergence afresh.
+        is_revealing = last.added > _FEW and 30 * self._tol < error <= last.error / _ERROR_FALL
+        is_overdue = waited >= max(sweeps / _PATIENCE, 15 * scan_cost)
+        return search if is_revealing or is_overdue else None
+
+    def _choose(self, last: _Record, scan_cost: float, is_flat: bool) -> Search:
+        """Nearby searches go on while they find enough, and cost less than a scan in all."""
+        can_walk = self._nearby_cost < math.inf
+        allowed = scan_cost / self._nearby_cost if self._certify else _UNPROVEN_NEARBY * can_walk
+        kinds = [record.search for record in reversed(self._history)]
+        in_a_row = next((k for k, kind in enumerate(kinds) if kind != "nearby"), len(kinds))
+        added = last.added
+        if not self._certify and last.search == "sample" and len(self._history) > 1:
+            added = max(added, self._history[-2].added)  # a small sample finds too few to judge by
+        if in_a_row + 1 < allowed and added > _FRUITFUL:
+            return "nearby"
+        is_large = self._n_points >= _LEAST_POINTS_TO_SAMPLE and can_walk and not is_flat
+        samples_first = is_large and self.is_growing and self._count("sample") < _MOST_SAMPLES
+        return "sample" if samples_first or not self._certify else "scan"
+
+    def _count(self, search: Search) -> int:
+        return sum(record.search == search for record in self._history)

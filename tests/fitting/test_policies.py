@@ -1,0 +1,153 @@
+"""The solver's decisions, each on its own, and the counts of work that they lead to."""
+
+import logging
+import math
+
+import numpy as np
+import pytest
+from oracles import check_feasible
+from sklearn.exceptions import ConvergenceWarning
+
+from graphfit import fit_graph, verify
+from graphfit.fitting.models.degrees import DegreeProblem
+from graphfit.fitting.solver.interfaces import Bound
+from graphfit.fitting.solver.search_policy import SearchPolicy
+from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
+from graphfit.fitting.solver.sweep_policy import CALM, FULL, LIGHT, SweepPolicy
+
+SMALL, LARGE = 1e-5, 1e-2
+
+
+@pytest.mark.parametrize(
+    ("standing", "status"),
+    [
+        (Standing(SMALL, SMALL, LARGE, False, False), "optimal"),
+        (Standing(SMALL, LARGE, LARGE, False, False), None),
+        (Standing(SMALL, LARGE, LARGE, True, False), "optimal"),
+        (Standing(SMALL, LARGE, LARGE, False, True), "optimal"),
+        (Standing(LARGE, SMALL, SMALL, False, False), None),
+        (Standing(LARGE, SMALL, SMALL, True, False), "stationary"),
+        (Standing(LARGE, SMALL, LARGE, True, False), None),
+        (Standing(LARGE, SMALL, LARGE, False, True), "stopped"),
+    ],
+)
+def test_the_stopping_rule(standing, status):
+    assert verdict(standing, 1e-4) == status
+
+
+def test_levelling_looks_back_a_third_of_the_sweeps():
+    assert not has_levelled([(30, 1.0)])
+    assert not has_levelled([(20, 1.1), (28, 1.0), (30, 1.0)])
+    assert has_levelled([(10, 1.1), (20, 1.001), (30, 1.0)])
+
+
+def test_effort_is_limited_by_the_size_of_the_problem():
+    assert not is_exhausted(100, 50_000, 10**7, 20)
+    assert is_exhausted(10_000, 50_000, 10**10, 20)
+    assert is_exhausted(100, 200_000, 10**7, 20)
+    assert is_exhausted(100, 1000, 10**5, 200)
+
+
+def styles(curvature, errors):
+    policy, seen = SweepPolicy(), []
+    for error in errors:
+        assert policy.round_length % 2 == 0
+        policy.record(policy.round_length, curvature, error)
+        seen += [policy.style] * (policy.style not in seen)
+    return seen
+
+
+def test_the_style_follows_the_curvature_and_the_progress():
+    assert styles(0.5, 0.5 ** np.arange(20)) == [LIGHT]
+    assert styles(0.01, 0.5 ** np.arange(20)) == [LIGHT, FULL]
+    assert styles(0.5, 0.9 ** np.arange(80)) == [LIGHT, FULL]
+    assert styles(0.5, np.ones(80)) == [LIGHT, FULL, CALM]
+
+
+def searches(n_points, added, nearby_cost=14.0, certify=True):
+    """The searches that follow each other, if each finds so many pairs a point."""
+    policy, seen = SearchPolicy(n_points, 1e-4, nearby_cost, certify=certify, warm=False), []
+    for share in added:
+        seen.append(policy.next_search(8, 0.0, False))
+        policy.record(seen[-1], 8, share * n_points, 0.0)
+    return seen
+
+
+def test_cheap_searches_come_first_while_they_find_enough():
+    assert searches(20_000, [2, 2, 0.1, 0]) == ["nearby", "nearby", "nearby", "scan"]
+    assert searches(200, [2, 2]) == ["scan", "scan"]
+    assert searches(20_000, [2, 2], nearby_cost=math.inf) == ["scan", "scan"]
+    assert searches(10**5, [0.1, 0.01, 0]) == ["nearby", "sample", "scan"]
+    assert "scan" not in searches(20_000, [2] * 20, certify=False)
+
+
+def test_a_late_scan_waits_for_the_error_to_fall():
+    policy = SearchPolicy(20_000, 1e-4, 14.0, certify=True, warm=False)
+    policy.record("scan", 100, 1000, 0.2)
+    assert policy.next_search(150, 0.1, False) is None
+    assert policy.next_search(150, 0.01, False) == "scan"
+    assert policy.next_search(150, 3e-4, False) is None
+    assert policy.next_search(150, 1e-5, False) == "scan"
+    assert policy.next_search(5000, 0.1, False) == "scan"
+
+
+def shapes():
+    rng = np.random.default_rng(0)
+    normal, turns = rng.standard_normal, 20 * rng.random(1500)
+    towns = rng.random((30, 2))[rng.zipf(1.5, 300) % 30] * 10
+    return {
+        "gaussian": normal((3000, 8)),
+        "wide": normal((800, 10)) @ normal((10, 120)) + normal((800, 120)),
+        "planar": rng.random((2000, 2)),
+        "helix": np.c_[np.cos(turns), np.sin(turns), turns / 5] + 0.01 * normal((1500, 3)),
+        "lattice": rng.integers(0, 6, (2000, 6)).astype(float),
+        "two widths": np.r_[normal((150, 3)), 5 + normal((150, 3)) / 1e4],
+        "towns": towns + normal((300, 2)) * np.exp(1.5 * normal((300, 1)) - 4),
+        "log-normal": np.exp(3 * normal((300, 3))),
+        "outlier": np.r_[normal((300, 4)), [[1000.0] * 4]],
+    }
+
+
+@pytest.mark.parametrize(
+    ("shape", "most_sweeps", "most_scans"),
+    [
+        ("gaussian", 160, 6),
+        ("wide", 130, 7),
+        ("planar", 3500, 16),
+        ("helix", 3000, 20),
+        ("lattice", 200, 7),
+    ],
+)
+def test_ceilings_on_the_work(shape, most_sweeps, most_scans):
+    reports = []
+    check_feasible(fit_graph(shapes()[shape], progress=reports.append))
+    assert reports[-1].gap <= 1e-4
+    assert reports[-1].sweeps <= most_sweeps
+    assert reports[-1].scans <= most_scans
+
+
+@pytest.mark.parametrize("model", ["soft", "hard", "nondegree"])
+@pytest.mark.parametrize("shape", ["two widths", "towns", "log-normal", "outlier"])
+def test_mixed_scales_are_solved(shape, model):
+    lift = "plane" if model == "nondegree" else None
+    graph = fit_graph(shapes()[shape], model, lift=lift, scale="auto", merge=0.1)
+    assert graph.certificate.status == "optimal"
+    assert verify(graph).faults == ()
+
+
+def test_optimal_weights_with_no_proof_are_stationary_and_warn(monkeypatch):
+    X = shapes()["gaussian"][:200]
+    optimum = fit_graph(X).certificate.objective
+    monkeypatch.setattr(DegreeProblem, "bound", lambda *arguments: Bound(0.0))
+    with pytest.warns(ConvergenceWarning, match="no further.*gap of 1.0e"):
+        certificate = fit_graph(X).certificate
+    assert (certificate.status, certificate.lower_bound) == ("stationary", 0)
+    assert certificate.objective == pytest.approx(optimum, rel=1e-4)
+
+
+def test_each_decision_is_logged(caplog):
+    reports = []
+    with caplog.at_level(logging.DEBUG, "graphfit"):
+        fit_graph(shapes()["gaussian"], progress=reports.append)
+    assert sum(" sweeps, error " in line for line in caplog.messages) == len(reports)
+    assert sum(line.startswith("scan found") for line in caplog.messages) == reports[-1].scans
