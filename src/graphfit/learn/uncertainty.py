@@ -21,9 +21,10 @@ _MAX_GREEDY_PICKS = 300
 _FOLDS = 10
 _SPREADING_STEPS = 16
 _REGION_SHARES = np.geomspace(0.005, 0.5, 20)
-# Labelling the doubtful rows leaves the others with a little less than their share.
-_MOST_LABEL_RATIO = 2 / 3
-_FALSE_ALARMS = 0.01
+# A region may have this much of its share of labels for harmless reasons, such as that doubtful
+# rows elsewhere were labelled first.
+_HARMLESS_SHARE = 0.7
+_LEAST_CHANCE = 0.002
 
 
 def fit_sharpness(held_out: Floats, targets: Floats) -> float:
@@ -136,9 +137,8 @@ def find_neglected(weights: sparse.csr_array, labelled: Integers) -> Neglected:
     limits = np.quantile(arrived[unlabelled], _REGION_SHARES, axis=0, method="lower")
     shares = np.array([(arrived[unlabelled] <= limit).mean() for limit in limits])
     found = (arrived[labelled, folds] <= limits[:, folds]).sum(axis=1)
-    chances = binom.logcdf(found, len(labelled), shares)
-    chances[found > _MOST_LABEL_RATIO * shares * len(labelled)] = 0
-    if chances[best := chances.argmin()] > np.log(_FALSE_ALARMS / len(shares)):
+    chances = binom.logcdf(found, len(labelled), _HARMLESS_SHARE * shares)
+    if chances[best := chances.argmin()] > np.log(_LEAST_CHANCE):
         return Neglected(unlabelled[:0], 0)
     order = np.argsort(arrived[unlabelled].sum(axis=1), kind="stable")
     rows = unlabelled[order[: round(shares[best] * len(order))]]

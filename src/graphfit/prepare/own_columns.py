@@ -22,14 +22,19 @@ def names_beside(target: str, names: Collection[str]) -> dict[str, str]:
     return next(own for own in sets if _is_ours(own, names) or set(names).isdisjoint(own.values()))
 
 
+def filled_targets(names: Collection[str]) -> list[str]:
+    """Those of a table's column names that an earlier run filled."""
+    stems = {name.rpartition("_filled")[0] for name in names if "_filled" in name}
+    return [n for n in names if n in stems and names_beside(n, names)["filled"] in names]
+
+
 def own_columns(names: Collection[str]) -> list[str]:
     """Those of a table's column names that an earlier run wrote, and that are no features.
 
     >>> own_columns(["kind", "kind_confidence", "kind_filled", "order", "order_filled"])
     ['kind_confidence', 'kind_filled']
     """
-    targets = {name.rpartition("_filled")[0] for name in names if "_filled" in name} & set(names)
-    own = {name for target in targets for name in names_beside(target, names).values()}
+    own = {n for target in filled_targets(names) for n in names_beside(target, names).values()}
     return [name for name in names if name in own or name == FILLED_CELLS]
 
 

@@ -1,0 +1,1 @@
+"""Filling the gaps of every column of a table at once."""
