@@ -208,6 +208,17 @@ def test_a_column_of_text_alone_is_enough(truth):
     assert pd.read_csv("out.csv").kind.tolist() == ["ash", "cedar"]
 
 
+def test_sorted_rows_are_never_matched_with_the_vectors_of_others(truth):
+    np.save("vectors.npy", truth[["x", "y"]])
+    hide(truth, "kind")[["kind"]].assign(id=truth.index).to_csv("in.csv", index=False)
+    assert label("in.csv", "one.csv", "--vectors", "vectors.npy")["features"] == 2
+    assert label("one.csv", "two.csv", "--vectors", "vectors.npy")["features"] == 2
+    assert (cells_of("two.csv").kind == truth.kind).mean() > 0.95
+    cells_of("two.csv").sort_values("kind_confidence").to_csv("two.csv", index=False)
+    with pytest.raises(ValueError, match="have been sorted"):
+        label("two.csv", "three.csv", "--vectors", "vectors.npy")
+
+
 def test_amounts_are_regressed_even_where_nothing_predicts_them():
     generator = np.random.default_rng(0)
     noise = generator.random((900, 2))

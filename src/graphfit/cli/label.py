@@ -62,7 +62,12 @@ def label(
     """Fill the empty cells of a column, and say which answers to trust and what to label next."""
     from graphfit.cli.label_summary import label_summary
     from graphfit.learn.estimators.base import estimator_parameters
-    from graphfit.learn.own_answers import changes_for, read_target, without_guesses
+    from graphfit.learn.own_answers import (
+        changes_for,
+        number_vector_rows,
+        read_target,
+        without_guesses,
+    )
     from graphfit.learn.review import Request, review_targets
 
     request = Request(task, balanced, precision, ask, coverage)
@@ -74,6 +79,7 @@ def label(
             raise ValueError(f"{save_model} is also a table. Give the model a file of its own.")
         options.check_output(save_model, file)
     table = options.read(file, output)
+    numbering = {} if options.vectors is None else number_vector_rows(table)
     names = list(dict.fromkeys(map(table.find, target)))
     targets = [read_target(table, name) for name in names]
     for column in targets:
@@ -86,7 +92,9 @@ def label(
         settings["method"] = method
         settings["feature_weights"] = None if feature_weights == "none" else feature_weights
         reviews = review_targets(targets, features, request, **settings)
-    written = write(table, output, **changes_for([(r.target, r.cells) for r in reviews]))
+    changes = changes_for([(review.target, review.cells) for review in reviews])
+    changes["replace"] |= numbering
+    written = write(table, output, **changes)
     first = reviews[0]
     if save_model is not None:
         first.model.save(save_model, target=names[0], preparation=preparation)

@@ -147,7 +147,7 @@ def _accepted(review: Review, request: Request) -> list[str]:
         return [
             f"{counted(n_accepted, 'answer')} ({n_accepted / n_filled:.0%}), of which {wanted} or "
             f"more are right, with {1 - RISK:.0%} confidence",
-            f"{n_filled - n_accepted:,} are left to review",
+            f"that leaves {n_filled - n_accepted:,} to review",
         ]
     if review.model.n_tested_ < needed:
         return [f"none: too few labels to show {wanted}, which needs {needed:,} at the least"]

@@ -13,7 +13,13 @@ import pandas as pd
 
 from graphfit.prepare.cells import tidy_cells
 from graphfit.prepare.formats import ColumnFormat
-from graphfit.prepare.own_columns import FILLED_CELLS, PARTS, filled_targets, names_beside
+from graphfit.prepare.own_columns import (
+    FILLED_CELLS,
+    PARTS,
+    VECTOR_ROW,
+    filled_targets,
+    names_beside,
+)
 from graphfit.prepare.preparation import Preparation
 
 _TRUE, _FALSE = ("true", "1", "yes", "y"), ("false", "0", "no", "n")
@@ -111,6 +117,19 @@ def without_guesses(table: FileTable) -> pd.DataFrame:
     for name in filled_targets(names):
         frame[name] = frame[name].mask(_find_marks(table, name)[1])
     return frame
+
+
+def number_vector_rows(table: FileTable) -> dict[str, range]:
+    """The column `VECTOR_ROW`, after checking that the rows are still in the order that it gave."""
+    if VECTOR_ROW in table.frame:
+        numbers = pd.to_numeric(table.frame[VECTOR_ROW], errors="coerce").dropna()
+        if not numbers.is_monotonic_increasing:
+            raise ValueError(
+                "The rows have been sorted since the last run, so they no longer match the vectors. "
+                f"Sort them by {VECTOR_ROW!r} or, if the vectors are in the new order, delete that "
+                "column."
+            )
+    return {VECTOR_ROW: range(1, len(table.frame) + 1)}
 
 
 def are_guesses(table: FileTable, name: str) -> pd.Series:

@@ -6,6 +6,8 @@ from itertools import count
 PARTS = ("confidence", "std", "filled", "low", "high", "suggested", "doubt", "accepted", "ask")
 # The one column that the command `fill` adds. It names each row's filled cells.
 FILLED_CELLS = "graphfit_filled"
+# Numbers the rows of a table whose vectors are in a file of their own, so that sorting shows.
+VECTOR_ROW = "graphfit_vector_row"
 # A user may well have "order" and "order_filled", so it takes one of these too.
 _PROOFS = ("suggested", "confidence", "std")
 
@@ -35,7 +37,7 @@ def own_columns(names: Collection[str]) -> list[str]:
     ['kind_confidence', 'kind_filled']
     """
     own = {n for target in filled_targets(names) for n in names_beside(target, names).values()}
-    return [name for name in names if name in own or name == FILLED_CELLS]
+    return [name for name in names if name in own or name in (FILLED_CELLS, VECTOR_ROW)]
 
 
 def _numbered(target: str, number: int) -> dict[str, str]:
