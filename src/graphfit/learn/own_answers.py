@@ -125,7 +125,7 @@ def number_vector_rows(table: FileTable) -> dict[str, range]:
         numbers = pd.to_numeric(table.frame[VECTOR_ROW], errors="coerce").dropna()
         if not numbers.is_monotonic_increasing:
             raise ValueError(
-                "The rows have been sorted since the last run, so they no longer match the vectors. "
+                "The rows have been sorted since the last run, and no longer match the vectors. "
                 f"Sort them by {VECTOR_ROW!r} or, if the vectors are in the new order, delete that "
                 "column."
             )
