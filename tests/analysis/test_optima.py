@@ -60,7 +60,7 @@ def assert_as_good(found, graph, rel=1e-7):
     objective, degrees = measure(found)
     assert objective == pytest.approx(measure(graph)[0], rel=rel)
     assert objective == pytest.approx(found.certificate.objective, rel=1e-9)
-    assert objective >= found.certificate.lower_bound
+    assert gf.verify(found).faults == ()
     assert np.square(np.maximum(1 - degrees, 0)).mean() <= graph.parameters["alpha"]
     assert found.adjacency.data.min() > 0
     assert found.adjacency.indices.dtype == np.int32

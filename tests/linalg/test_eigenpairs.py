@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import graphfit as gf
 from graphfit.core.adjacency import check_adjacency
+from graphfit.linalg import eigenpairs
 from graphfit.linalg.eigenpairs import smallest_eigenpairs
 from graphfit.linalg.elimination import ApproximateInverse
 
@@ -62,3 +63,12 @@ def test_elimination_is_a_good_preconditioner(name):
     ApproximateInverse(A).solve_in_place(product)
     spectrum = np.sort(np.linalg.eigvals(product).real)[1:]
     assert 0 < spectrum[-1] / spectrum[0] < 20
+
+
+def test_a_search_that_is_cut_short_warns_and_still_gives_upper_bounds(monkeypatch):
+    monkeypatch.setattr(eigenpairs, "_MAX_ITERATIONS", 3)
+    A = check_adjacency(GRAPHS["square"])
+    with pytest.warns(RuntimeWarning, match="relative residual of .* not 1e-06"):
+        values, vectors = smallest_eigenpairs(A, 4)
+    assert (values[1:] > 1.001 * np.linalg.eigvalsh(gf.laplacian(A).toarray())[1:4]).all()
+    assert_allclose(vectors.T @ vectors, np.eye(4), atol=1e-10)

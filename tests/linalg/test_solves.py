@@ -63,3 +63,20 @@ def test_squared_solver_admits_defeat():
     root = sparse.csr_array(sparse.diags_array(graph.sum(axis=1) + 1e-6) - graph)
     with Workers(1) as workers, pytest.raises(NotConvergedError):
         SquaredSolver(root, workers).solve(np.zeros(3000), np.eye(3000, 1), 1e-3)
+
+
+def test_laplacian_solver_warns_when_cut_short(monkeypatch):
+    graph, leak = random_graph(300, np.random.default_rng(0)), np.eye(300)[0]
+    monkeypatch.setattr(solves, "DENSE_LIMIT", 0)
+    monkeypatch.setattr(solves, "_MAX_ITERATIONS", 6)
+    with Workers(1) as workers, pytest.warns(RuntimeWarning, match="accuracy of 1e-10"):
+        solution = LaplacianSolver(graph, leak, workers).solve(np.eye(300)[:, -1:])
+    expected = np.linalg.solve(np.diag(graph.sum(axis=1) + leak) - graph.toarray(), np.eye(300)[-1])
+    assert 1e-10 < np.abs(solution.ravel() / expected - 1).max() < 0.1
+
+
+def test_squared_solver_refuses_an_accuracy_that_float32_cannot_reach():
+    graph = random_graph(200, np.random.default_rng(0))
+    root = sparse.csr_array(sparse.diags_array(graph.sum(axis=1) + 0.05) - graph)
+    with Workers(1) as workers, pytest.raises(NotConvergedError):
+        SquaredSolver(root, workers).solve(np.zeros(200), np.eye(200, 1), 1e-10)

@@ -93,7 +93,7 @@ def is_unique(graph: Graph) -> Uniqueness:
             other = reweighting.minimise(sign * cost, free)
             if distance(other, tight) > _RESOLUTION:
                 witness = max(other, tight, key=lambda edges: distance(edges, given.edges))
-                proven = replace(graph, certificate=polished.certificate)
+                proven = replace(graph, certificate=polished.certificate, witness=polished.witness)
                 return Uniqueness(False, with_edges(proven, witness))
     return Uniqueness(True)
 
