@@ -35,7 +35,19 @@ def listed(graph):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.mtx", "a.mtx.gz", "a.gml", "a.csv", "a.tsv.gz", "a.edges", "a.npz", "a.graph.gz"]
+    "name",
+    [
+        "a.mtx",
+        "a.mtx.gz",
+        "a.gml",
+        "a.graphml",
+        "a.gexf.gz",
+        "a.csv",
+        "a.tsv.gz",
+        "a.edges",
+        "a.npz",
+        "a.graph.gz",
+    ],
 )
 def test_round_trip_is_exact(name, tmp_path):
     A = disjoint(isolated(1), random_graph(20, 40, seed=0, spread=8), isolated(2))
@@ -45,7 +57,7 @@ def test_round_trip_is_exact(name, tmp_path):
     assert (gf.read_graph(tmp_path / name).adjacency.toarray() == A.toarray()).all()
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.edges", "a.gml"])
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.edges", "a.gml", "a.graphml"])
 @quick
 @given(
     st.lists(
@@ -116,7 +128,7 @@ def test_edge_lists_as_people_save_them(content, read):
 
 def test_an_ambiguous_header_is_asked_about(read):
     text = "who,whom\nAnn,Bob\nBob,Cy\n"
-    with pytest.raises(ValueError, match="--header"):
+    with pytest.raises(ValueError, match="header=True"):
         read("a.csv", text)
     assert read("a.csv", text, header=True).n_vertices == 3
     assert read("a.csv", text, header=False).n_vertices == 5
@@ -157,7 +169,7 @@ def test_directed_and_signed_files_are_read_as_undirected(name, text, weight, re
         ("a.csv", "source,target,weight\na,b,-1\n", "line 2 has the weight"),
         ("a.csv", "source,target\na,b\nc\n", "line 3"),
         ("a.tsv", "a\tb\t1,234\nb\tc\t5\n", "decimals or thousands"),
-        ("a.csv", "source,target,km,minutes\na,b,1,2\n", "--weight"),
+        ("a.csv", "source,target,km,minutes\na,b,1,2\n", "Name one with weight"),
         ("a.csv", "", "no edges"),
         ("a.pdf", "", "names no graph format"),
     ],

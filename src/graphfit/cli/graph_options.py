@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphfit.cli.plot_option import save_plot
+from graphfit.core.files import is_gzipped
 
 if TYPE_CHECKING:
     from graphfit.core.arrays import Integers
@@ -19,8 +20,9 @@ GraphFile = Annotated[
     Path,
     typer.Argument(
         metavar="GRAPH",
-        help="METIS (.graph), Matrix Market (.mtx), GML, an edge list (.csv, .tsv, .edges, .txt) "
-        "or a saved graph (.npz). Text may be gzipped.",
+        help="METIS (.graph), Matrix Market (.mtx), GML, GraphML, GEXF, Pajek (.net), an edge list "
+        "or adjacency matrix (.csv, .tsv, .edges, .txt) or a saved graph (.npz). Text may be "
+        "gzipped.",
     ),
 ]
 Header = Annotated[
@@ -29,7 +31,10 @@ Header = Annotated[
 ]
 Weight = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="The column or GML attribute with the edge weights."),
+    typer.Option(metavar="COLUMN", help="The column or attribute with the edge weights."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
 ]
 Unweighted = Annotated[bool, typer.Option("--unweighted", help="Give every edge weight 1.")]
 
@@ -54,16 +59,22 @@ def draw(
     return {"plot": str(plot)}
 
 
-def read(file: Path, header: bool | None, weight: str | None, unweighted: bool) -> Graph:
+def read(
+    file: Path,
+    header: bool | None,
+    weight: str | None,
+    unweighted: bool,
+    encoding: str | None = None,
+) -> Graph:
     from graphfit.io.graph_files import read_graph
 
     if weight and unweighted:
         raise ValueError("--weight and --unweighted contradict each other. Give one of them.")
-    return read_graph(file, header=header, weight=weight or not unweighted)
+    return read_graph(file, header=header, weight=weight or not unweighted, encoding=encoding)
 
 
 def unzipped(file: Path) -> Path:
-    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
+    return file.with_suffix("") if is_gzipped(file) else file
 
 
 def graph_facts(graph: Graph) -> dict[str, Any]:

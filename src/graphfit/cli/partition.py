@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
 from graphfit.cli.graph_options import (
+    Encoding,
     GraphFile,
     Header,
     Unweighted,
@@ -20,9 +21,6 @@ from graphfit.cli.graph_options import (
 )
 from graphfit.cli.output import JsonOption, print_summary
 from graphfit.cli.plot_option import PlotOption, check_plot
-
-if TYPE_CHECKING:
-    pass
 
 commands = typer.Typer()
 
@@ -61,19 +59,21 @@ def partition(
     ] = False,
     effort: Annotated[float, typer.Option(help="Multiplies the work of auto and --refine.")] = 1,
     seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Threads. [default: one a core]")] = None,
     header: Header = None,
     weight: Weight = None,
     unweighted: Unweighted = False,
+    encoding: Encoding = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Split a graph into balanced parts with a small cut."""
     from graphfit import partitioning
     from graphfit.io import vertex_tables
-    from graphfit.io.graph_files import write_text
+    from graphfit.io.text_files import write_text
 
     check_plot(plot)
-    graph = read(file, header, weight, unweighted)
+    graph = read(file, header, weight, unweighted, encoding)
     suffix = "" if vertex_tables.is_numbered(graph) else ".csv"
     output = output or file.with_name(f"{unzipped(file).name}.part.{parts}{suffix}")
     vertex_tables.check_vertex_output(output, file, coordinates, vertex_weights)
@@ -91,6 +91,7 @@ def partition(
         refine=refine,
         effort=effort,
         random_state=seed,
+        n_jobs=jobs,
     )
     summary: dict[str, Any] = graph_facts(graph) | {
         "method": method,

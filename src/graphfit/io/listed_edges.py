@@ -1,5 +1,6 @@
 """Edges as a file lists them, and the undirected graph that they stand for."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy import sparse
 from graphfit.core.adjacency import check_adjacency
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.graph import Graph
+from graphfit.core.wording import option
 
 MAX_VERTICES = 50_000_000
 
@@ -20,6 +22,20 @@ def check_vertex_count(count: int) -> None:
             f"it has {count:,} vertices, and a graph file needs 1 to {MAX_VERTICES:,}. "
             "Check the file's header."
         )
+
+
+def tidy_name(name: str) -> str:
+    """One spelling for names that look the same: composed accents, and plain spaces."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name).replace("\xa0", " ")
+
+
+def bad_weight(place: str, weight: object) -> ValueError:
+    """The error for a weight that no graph can have."""
+    remedy = "--unweighted" if option("weight") != "weight" else "weight=False"
+    return ValueError(
+        f"{place} has the weight {weight!r}, not a number of at least 0. Mend it, or ignore the "
+        f"weights with {remedy}."
+    )
 
 
 @dataclass

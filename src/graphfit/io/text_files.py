@@ -40,7 +40,7 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
     except LookupError as error:
         raise ValueError(f"{option('encoding')} must be a name such as cp1250: {error}.") from error
     encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
-    text = UnicodeDammit(_read_bytes(path) or b"\n", user_encodings=encodings)
+    text = UnicodeDammit(read_bytes(path) or b"\n", user_encodings=encodings)
     marked = text.detector.sniffed_encoding
     if text.contains_replacement_characters or text.original_encoding not in (marked, *encodings):
         raise ValueError(
@@ -50,7 +50,8 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
     return Text(text.unicode_markup or "", text.original_encoding or "", marked is not None)
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked if its name ends in ``.gz``."""
     content = bytearray()
     try:
         with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:

@@ -35,7 +35,7 @@ _TIMES = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
         rf"(?P<minus>-)?(?:(?P<D>\d+) days?,? )?{_CLOCK}(?: ?(?:h|Uhr))?",
-        r"(?P<M>\d{1,3}):(?P<S>\d\d[.,]\d+)",
+        r"(?P<M>\d{1,4}):(?P<S>\d\d[.,]\d+)",
         rf"(?P<H>\d\d?)(?:\.(?P<M>\d\d))?{_HALF}",
         r"(?P<H>\d\d?) ?h ?(?P<M>\d\d)",
         r"P?(?:(?P<D>\d+) ?d(?:ays?)?,? ?)?T?(?:(?P<H>\d+(?:\.\d+)?) ?h(?:(?:ou)?rs?)?,? ?)?"
@@ -166,7 +166,9 @@ def time_pattern(shapes: Sequence[Shape]) -> str:
     fields = {"minus": "", "p": "{p}"}
     for name in filter(match.groupdict().get, _SECONDS):
         whole, _, fraction = match[name].replace(",", ".").partition(".")
-        padded = re.fullmatch(r"0\d", whole) or match.string[match.start(name) - 1] in ":."
+        padded = re.fullmatch(r"0\d", whole) or re.search(
+            r"(:|\.|\dh)$", match.string[: match.start(name)]
+        )
         width = 2 + len(fraction) + bool(fraction) if padded else 1
         fields[name] = f"{{{name}:0{width}.{len(fraction)}f}}"
     return _template(match, fields)

@@ -1,6 +1,7 @@
 """A column's format: what its cells mean, and how to write another like them."""
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
@@ -116,11 +117,11 @@ class ColumnFormat:
     def _read_times(self, cells: Cells) -> list[Any]:
         unit = self.unit or dates.short_unit(cells.shapes)
         # Fitted to times such as 59:30 alone, a model cannot tell how 1:02:03 compares with them.
-        short_only = not self.unit and self.pattern.count("{") == 2 and "{H" in self.pattern
+        is_open = not self.unit and re.fullmatch(r"\{H[^}]*\}:\{M[^}]*\}", self.pattern)
         return [
-            np.nan
-            if short_only and ":" in self.pattern and not dates.is_short(shape.example)
-            else dates.hours(shape, unit == "m:ss")
+            dates.hours(shape, unit == "m:ss")
+            if not is_open or dates.is_short(shape.example)
+            else np.nan
             for shape in cells.shapes
         ]
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from difflib import get_close_matches
 
 import numpy as np
@@ -37,7 +38,7 @@ def as_text(value: object) -> str:
     """A cell as text. Whole numbers have no decimal part, so that 1 and 1.0 read the same."""
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
-    return str(value)
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:

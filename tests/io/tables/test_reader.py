@@ -1,14 +1,16 @@
 import gzip
+import re
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from graphfit.core.wording import as_flags
 from graphfit.io import text_files
-from graphfit.io.tables import ReadOptions, grid, read_table
+from graphfit.io.tables import ReadOptions, grid, read_table, with_vectors
 
 HEIGHTS = [1.5, 2.25, 0.5, 7.75, 3.5, 4.25, 6.5, 1.25]
 INCOMES = [1200, 35000, 410, 2750, 98000, 15, 6400, 720]
@@ -54,6 +56,8 @@ SAVED_AS = {
     "spaces": CLEAN.replace(",", " , "),
     "spaces before quotes": CLEAN.replace(",Paris", ', "Paris"'),
     "aligned by spaces": CLEAN.replace(",", "   "),
+    "spaces and then a tab": re.sub(",(?=[KPc])", "\t", CLEAN).replace(",", "  "),
+    "spaces and decimal commas": GERMAN.partition("\n")[2].replace(";", " "),
     "units": HEADER + "m,EUR,\n" + BODY,
     "dashes for units": HEADER + "-,-,\n" + BODY,
     "currency": CLEAN.replace(",410,", ",$410,"),
@@ -221,3 +225,102 @@ def test_a_wide_libsvm_file_is_reduced_and_later_files_alike(read):
     assert np.linalg.norm(features, axis=1) == pytest.approx([5, 1, 1], rel=1e-5)
     later = preparation.apply(read("0 7:1\n", "later.svm").frame_for(preparation))
     assert later == pytest.approx(features[1:2])
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        (r'"said \"no\", and left"', 'said "no", and left'),
+        (r'"a 5\" nail"', 'a 5" nail'),
+        (r"this\, that", "this, that"),
+        ('"C:\\temp\\"', "C:\\temp\\"),
+        ('"a, ""b"", c"', 'a, "b", c'),
+    ],
+)
+def test_backslashes_escape_only_where_that_mends_the_rows(read, cell, text):
+    table = read(f"x,note,y\n1,{cell},\\N\n2,fine,3\n3,fine,4\n")
+    assert table.frame.note.tolist() == [text, "fine", "fine"]
+    assert table.frame.y.isna().tolist() == [True, False, False]
+
+
+def test_arff(read):
+    table = read(
+        "% Trees\r\n@RELATION t\r\n@attribute 'trunk size' REAL\r\n@ATTRIBUTE old{0,1}\r\n"
+        "@attribute note string\r\n\r\n@DATA\r\n"
+        "1.5, 0, 'it\\'s 5%, or so'\r\n% two\r\n?,1,\"x\"\r\n",
+        "t.arff",
+    )
+    assert list(table.frame) == ["trunk size", "old", "note"]
+    assert table.frame.note.tolist() == ["it's 5%, or so", "x"]
+    assert table.frame["trunk size"].isna().tolist() == [False, True]
+    assert table.fit_preparation().column("old").kind == "category"
+
+
+def labelled(*classes):
+    return "x,y\n" + "".join(f"{x}.5,{y}\n" for x, y in enumerate(classes * 3))
+
+
+@pytest.mark.parametrize("mark", ["NA", "NULL", r"\N", "(null)", "#N/A", "?", "(blank)"])
+def test_a_null_mark_is_no_class_and_is_named(read, mark):
+    table = read(labelled("oak", "elm", mark))
+    assert table.column("y").isna().sum() == 3
+    assert table.notes == (f"{mark!r} read as missing in 'y'",)
+
+
+@pytest.mark.parametrize(
+    "classes", [("EU", "APAC", "NA"), ("oak", "", "NA"), ("EU", "NULL", "NA"), ("a", "b", "None")]
+)
+def test_a_word_that_may_be_a_class_is_asked_about_and_both_answers_work(read, classes):
+    content, word = labelled(*classes), classes[-1]
+    with pytest.raises(ValueError, match=f"in row 4.*--missing '' .*--missing {word}"):
+        read(content).column("y")
+    assert (read(content, missing=[""]).column("y") == word).sum() == 3
+    assert read(content, missing=[word]).column("y").iloc[2::3].isna().all()
+
+
+def test_a_fault_in_a_column_counts_only_if_the_column_is_used(read):
+    table = read("a;b;c\n1.234;01/02/2024;1\n2.111;03/04/2024;5\n")
+    assert table.fit_preparation(ignore=["a", "b"]).feature_names == ("c",)
+
+
+def test_the_flags_for_a_stray_word_work_on_a_target_too(read):
+    content = CLEAN.replace("410", "lots")
+    with pytest.raises(ValueError, match=r"--numeric income.*--categorical income"):
+        read(content).column("income")
+    table = read(content, numeric=["2"])
+    assert table.column("income").isna().tolist() == [income == 410 for income in INCOMES]
+    assert table.notes == ("'lots' read as missing in 'income'",)
+    assert "lots" in read(content, categorical=["income"]).column("income").tolist()
+
+
+def test_a_later_file_is_read_in_the_formats_of_the_fitted_one(read):
+    preparation = read(
+        "mass;code;x\n1,5 kg;01;-9\n2 kg;x;4\n3 kg;x;6\n", missing=["-9"]
+    ).fit_preparation()
+    later = read("x,CODE,mass\n-9,01,500.5 g\n")
+    assert preparation.apply(later.frame_for(preparation))[0] == pytest.approx([0.5005, 0, 5])
+    with pytest.raises(ValueError, match="'mass' has '2' in row 2"):
+        read("x,code,mass\n1,x,2\n").frame_for(preparation)
+
+
+def test_parquet_in_a_folder_with_a_named_index(tmp_path):
+    frame = pd.DataFrame({"height": HEIGHTS, "city": CITIES}, pd.Index(INCOMES, name="income"))
+    frame.to_parquet(tmp_path / "parts", partition_cols=["city"])
+    table = read_table(tmp_path / "parts")
+    assert sorted(table.frame.height) == sorted(HEIGHTS)
+    assert table.fit_preparation().feature_names == ("height", "city=Paris")
+
+
+@pytest.mark.parametrize("name", ["v.npy", "v.npz", "v.csv"])
+def test_vectors_from_another_file(read, tmp_path, name):
+    vectors = np.random.default_rng(0).random((8, 3))
+    np.save(tmp_path / "v.npy", vectors)
+    np.savetxt(tmp_path / "v.csv", vectors, delimiter=",")
+    sparse.save_npz(tmp_path / "v.npz", sparse.csr_array(vectors))
+    table = with_vectors(read(CLEAN), tmp_path / name)
+    preparation = table.fit_preparation()
+    assert_array_equal(preparation.apply(table.frame_for(preparation))[:, 3:], vectors)
+    with pytest.raises(ValueError, match=r"fitted with vectors.*--vectors"):
+        read(CLEAN).frame_for(preparation)
+    with pytest.raises(ValueError, match="has 9 rows"):
+        with_vectors(read(CLEAN + "1,2,Paris"), tmp_path / name)

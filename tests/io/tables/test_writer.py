@@ -1,5 +1,6 @@
 import csv
 import gzip
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphfit.io.tables import ReadOptions, read_table, write_table
+from graphfit.prepare.inference import infer_format
 
 GERMAN = "Umfrage\r\n\r\ncode;größe;art\r\n007;1,50;Rot\r\n012;1.200,5;NA\r\n013; 3 ;=1+1\r\n"
 
@@ -117,3 +119,37 @@ def test_any_cell_comes_back_as_it_was(tmp_path_factory, cells):
     write_table(read_table(folder / "in.csv", options), folder / "out.csv")
     with (folder / "out.csv").open(newline="", encoding="utf-8") as file:
         assert list(csv.reader(file)) == rows
+
+
+def test_parquet_keeps_its_index_ordered_categories_decimals_and_whole_numbers(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "grade": pd.Categorical(["low", None, "high"], ["low", "mid", "high"], ordered=True),
+            "price": [Decimal("1.50"), None, Decimal("12.25")],
+            "count": pd.array([2**62 + 1, None, 3]),
+            "ok": pd.array([True, None, False]),
+        },
+        pd.Index([30, 10, 20], name="key"),
+    )
+    frame.to_parquet(tmp_path / "in.parquet")
+    table = read_table(tmp_path / "in.parquet")
+    fill = {"grade": "high", "price": 3.14159, "count": 6.7, "ok": table.frame.ok.iloc[0]}
+    write_table(table, tmp_path / "out.parquet", fill={n: [v] * 3 for n, v in fill.items()})
+    frame.loc[10] = ["high", Decimal("3.14"), 7, True]
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), frame)
+
+
+def test_replacing_rewrites_only_the_cells_that_differ(table, tmp_path):
+    new = {"größe": [1.5, np.nan, 4.5], "mehr": [None, 2.5, 1]}
+    assert write_table(table, tmp_path / "out.csv", replace=new) == ["mehr"]
+    assert (tmp_path / "out.csv").read_text("cp1252").splitlines()[3:] == [
+        "007;1,50;Rot;",
+        "012;;NA;2,5",
+        "013;4,5;=1+1;1",
+    ]
+
+
+def test_a_models_answers_are_written_in_its_unit_and_the_files_decimal_mark(table, tmp_path):
+    format = infer_format(pd.Series(["1,200.5 kg", "2 kg"]))
+    write_table(table, tmp_path / "out.csv", add={"m": [1.5, 2, 3000]}, formats={"m": format})
+    assert read_table(tmp_path / "out.csv").cells("m").tolist() == ["1,5 kg", "2 kg", "3000 kg"]

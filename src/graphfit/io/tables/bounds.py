@@ -119,7 +119,7 @@ def _merge_names(grid: Grid, headers: list[int], chosen: bool) -> tuple[int | No
     stacks = list(zip(*levels, strict=True))
     named = [j for j, stack in enumerate(stacks) if any(stack)]
     for row, level in zip(headers[:1] if chosen else headers, levels, strict=False):
-        names = [level[j] for j in named if j or level[j]]  # row labels may have no name
+        names = [level[j] for j in named if j or levels[0][j]]  # row labels may have no name
         if len(levels) == 1 or (all(names) and len(set(names)) == len(names)):
             return row, [name or "".join(stack) for name, stack in zip(level, stacks, strict=True)]
     # A group's name stands above its first column, or above each of them.
@@ -336,7 +336,7 @@ class _Head:
         texts = self._read(np.array([row]))[0]
         values, words = _sort_cells(texts)
         filled = np.flatnonzero(texts != "")
-        if not words.any() or self.used.sum() < 2:
+        if not (words | ((texts != "") & ~self.numeric)).any() or self.used.sum() < 2:
             return False
         first = filled[0]
         is_marked = bool(_NOTE.fullmatch(texts[first]))

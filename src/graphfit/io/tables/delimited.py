@@ -19,7 +19,7 @@ from graphfit.io.tables.grid import Dialect, Grid, check_shape
 from graphfit.io.text_files import Text
 from graphfit.prepare.cells import TEXT, characters
 from graphfit.prepare.numerals import read_numeral
-from graphfit.prepare.text import tidy
+from graphfit.prepare.text import as_text, tidy
 
 # On a tie the earlier one wins, since commas also turn up inside numbers and sentences.
 _SEPARATORS = "\t;|,"
@@ -30,7 +30,7 @@ _CELLS_PER_CHUNK = 1 << 20
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _SPACED_NUMBERS = re.compile(r" *([-+]?\d[\d.,eE+-]* +)+[-+]?\d[\d.,eE+-]* *")
 # A spreadsheet would run these as formulas.
-_FORMULA = r"^[\t\r ]*[-+=@]."
+_FORMULA = r"^[\t\r ']*[-+=@]."
 
 
 def read_grid(text: Text, separator: str | None, *, any_size: bool = False) -> Grid:
@@ -58,6 +58,7 @@ def _rows(content: str, separator: str, **options: Any) -> Any:
 
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
+    sample = sample.replace("\t", " ") if separator == " " else sample
     rows = _rows(sample, separator, skipinitialspace=True)
     try:
         return list(islice((row for row in rows if "".join(row).strip()), _SAMPLE_ROWS))
@@ -79,31 +80,22 @@ def find_separator(sample: str, otherwise: str = ",") -> str:
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    rows = _sample_rows(sample, best)
+    rows, (spaces_split, numbers, _) = _sample_rows(sample, best), score(" ")
     if scores[best][0]:
-        # Spaces between the numbers, and a tab or a decimal comma as well.
-        runs = [
-            any(_SPACED_NUMBERS.fullmatch(c) and not read_numeral(tidy(c)) for c in r) for r in rows
-        ]
-        aligned = (
-            len(
-                {
-                    len(row)
-                    for row in _sample_rows(sample.replace("\t", " ").replace(" \n", "\n"), " ")
-                }
-            )
-            == 1
-        )
-        is_foreign = best == "\t" or not re.search(r"\D,|,\D", sample)
-        return (
-            " " if best in "\t," and is_foreign and aligned and 2 * sum(runs) > len(runs) else best
-        )
-    spaces_split, numbers, _ = score(" ")
+        return " " if numbers > scores[best][1] and _is_spaced(sample, best, rows) else best
     if spaces_split and numbers > 0.2 and not all(read_numeral(tidy(row[0])) for row in rows[1:]):
         return " "
-    return max(
-        otherwise + ";\t|", key=lambda separator: scores.get(separator, (0, 0, len(rows)))[2]
-    )
+    splits = {otherwise: len(rows)} | {mark: split for mark, (*_, split) in scores.items()}
+    return max(otherwise + ";\t|", key=splits.__getitem__)
+
+
+def _is_spaced(sample: str, rival: str, rows: list[list[str]]) -> bool:
+    """Whether spaces part the cells, though the `rows` also have a tab or decimal commas."""
+    widths = {len(list(filter(None, row))) for row in _sample_rows(sample, " ")}
+    if rival == "\t":
+        runs = [[cell for cell in row if _SPACED_NUMBERS.fullmatch(cell)] for row in rows]
+        return 2 * sum(not all(map(read_numeral, cells)) for cells in runs) > len(rows)
+    return rival == "," and len(widths) == 1 < min(widths) and not re.search(r"\D,|,\D", sample)
 
 
 def _in_standard_form(content: str, separator: str) -> tuple[str, list[str]]:
@@ -206,13 +198,39 @@ def _check_quotes(content: str, separator: str) -> None:
         ) from error
 
 
-def guard_formulas(cells: pa.Array) -> pa.Array:
+def as_cells(values: pa.Array, decimal: str = ".") -> pa.Array:
+    """Typed values as the cells of a text file."""
+    kind = values.type
+    if pa.types.is_floating(kind):
+        values = values.cast(pa.float32()) if pa.types.is_float16(kind) else values
+        texts = pc.if_else(pc.is_nan(values), None, values).cast(TEXT)
+        return (texts if decimal == "." else pc.replace_substring(texts, ".", decimal)).fill_null(
+            ""
+        )
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        return values.cast(TEXT).fill_null("")
+    if pa.types.is_boolean(kind):
+        return pc.if_else(values, "True", "False").cast(TEXT).fill_null("")
+    if kind not in (TEXT, pa.string()):
+        cells = values.to_pylist()
+        values = pa.array(
+            [None if c is None else as_text(c) for c in cells], TEXT
+        )
+    return _guard_formulas(values.cast(TEXT).fill_null(""))
+
+
+def _guard_formulas(cells: pa.Array) -> pa.Array:
     """Text with an apostrophe before each cell that a spreadsheet would run. Reading drops it."""
     risky = pc.unique(cells.filter(pc.match_substring_regex(cells, _FORMULA))).to_pylist()
     formulas = pa.array([text for text in risky if not read_numeral(text)], TEXT)
     if not len(formulas):
         return cells
     return pc.if_else(pc.is_in(cells, formulas), pc.binary_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that `as_cells` adds."""
+    return cell[1:] if cell.startswith("'") and re.match(_FORMULA, cell) else cell
 
 
 def join_rows(

@@ -45,11 +45,7 @@ def find_totals(grid: Grid, data: Integers, columns: Integers, numeric: Booleans
     labels: dict[int, str] = {}
     for j in np.union1d(columns[~numeric], columns[:1]):
         cells = take(grid.columns[j], data)
-        # A look at the distinct cells is quicker, and a column of numbers has few with a letter.
-        words = pc.unique(
-            cells.filter(pc.invert(pc.ascii_is_decimal(pc.utf8_slice_codeunits(cells, -1))))
-        )
-        found = pc.is_in(cells, words.filter(pc.match_substring_regex(words, _LABEL)))
+        found = pc.match_substring_regex(cells, _LABEL)
         labels |= {int(row): tidy(cells[row].as_py()) for row in np.flatnonzero(found)}
     if len(data) > 5 and _is_outsize(grid, data, columns):
         labels.setdefault(len(data) - 1, "")

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from graphfit.core.files import PathLike, atomic_write, check_writable, extension_of, is_gzipped
 from graphfit.io import extensions
-from graphfit.io.tables import delimited, xlsx
+from graphfit.io.tables import xlsx
+from graphfit.io.tables.delimited import as_cells, join_rows
 from graphfit.io.tables.edits import Edits, decimal_mark, edited_array, plan_edits, typed_array
 from graphfit.io.tables.grid import Dialect, scatter, take
 from graphfit.io.tables.table import Table
@@ -130,43 +131,22 @@ def _edited_columns(table: Table, edits: Edits) -> list[pa.Array]:
     return columns
 
 
-def _as_cells(values: pa.Array, decimal: str = ".") -> pa.Array:
-    """Typed values as the cells of a text file."""
-    kind = values.type
-    if pa.types.is_floating(kind):
-        values = values.cast(pa.float32()) if pa.types.is_float16(kind) else values
-        texts = pc.if_else(pc.is_nan(values), None, values).cast(TEXT)
-        return (texts if decimal == "." else pc.replace_substring(texts, ".", decimal)).fill_null(
-            ""
-        )
-    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        return values.cast(TEXT).fill_null("")
-    if pa.types.is_boolean(kind):
-        return pc.if_else(values, "True", "False").cast(TEXT).fill_null("")
-    if kind not in (TEXT, pa.string()):
-        cells = values.to_pylist()
-        values = pa.array(
-            [None if c is None else str(c).removesuffix(" 00:00:00") for c in cells], TEXT
-        )
-    return delimited.guard_formulas(values.cast(TEXT).fill_null(""))
-
-
 def _write_text(path: Path, table: Table, edits: Edits) -> None:
     grid, bounds = table.grid, table.bounds
     columns, rows, header = _edited_columns(table, edits), bounds.rows, bounds.header
     if grid.dialect is None:
-        columns = [_as_cells(column) for column in columns]
+        columns = [as_cells(column) for column in columns]
     if grid.schema is not None:
-        names = _as_cells(pa.array(grid.schema.names))
+        names = as_cells(pa.array(grid.schema.names))
         columns = [pa.concat_arrays([names[j : j + 1], cells]) for j, cells in enumerate(columns)]
         rows, header = rows + 1, 0
     first = bounds.columns[-1] + 1
     width = first + len(edits.added)
     columns += [pa.repeat(pa.scalar("", TEXT), len(columns[0]))] * (width - len(columns))
     for position, (name, values) in enumerate(edits.added.items(), first):
-        columns[position] = scatter(columns[position], rows, _as_cells(values, decimal_mark(table)))
+        columns[position] = scatter(columns[position], rows, as_cells(values, decimal_mark(table)))
         if header is not None:
-            columns[position] = scatter(columns[position], [header], _as_cells(pa.array([name])))
+            columns[position] = scatter(columns[position], [header], as_cells(pa.array([name])))
     dialect = _output_dialect(table, extension_of(path))
     if grid.widths is not None:  # titles and notes keep their own number of cells
         widths = np.where(grid.widths >= first, np.maximum(grid.widths, width), grid.widths)
@@ -175,7 +155,7 @@ def _write_text(path: Path, table: Table, edits: Edits) -> None:
         for position in range(widths.min(), len(columns)):
             columns[position] = pc.if_else(widths > position, columns[position], None)
     try:
-        write_text(delimited.join_rows(columns, dialect), path, dialect.encoding)
+        write_text(join_rows(columns, dialect), path, dialect.encoding)
     except UnicodeEncodeError as error:
         raise ValueError(
             f"Cannot write {error.object[error.start]!r} in {dialect.encoding}, the encoding of "
@@ -257,7 +237,7 @@ def _write_workbook(path: Path, table: Table, edits: Edits) -> None:
 def _for_sheet(values: pa.Array) -> list[Any]:
     if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
         # By way of text, a float32 gains no digits.
-        texts = _as_cells(values)
+        texts = as_cells(values)
         values = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())
     return list(values.to_pylist())
 
