@@ -5,5 +5,13 @@ from graphfit.learn.estimators.clustering import GraphClustering
 from graphfit.learn.estimators.embedding import GraphEmbedding
 from graphfit.learn.estimators.loading import load_model
 from graphfit.learn.estimators.regressor import GraphRegressor
+from graphfit.learn.folds import labeled_folds
 
-__all__ = ["GraphClassifier", "GraphClustering", "GraphEmbedding", "GraphRegressor", "load_model"]
+__all__ = [
+    "GraphClassifier",
+    "GraphClustering",
+    "GraphEmbedding",
+    "GraphRegressor",
+    "labeled_folds",
+    "load_model",
+]

@@ -1,57 +1,68 @@
 """What a fit keeps in order to answer for any row: class probabilities, or a value."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 
-from graphfit.core.arrays import Floats
-from graphfit.learn.methods.trends import Trend
+from graphfit.core.arrays import Booleans, Floats
+from graphfit.learn.calibration import Calibration
+from graphfit.learn.intervals import Spread
+from graphfit.learn.methods.smooth_trend import SmoothTrend
+from graphfit.learn.methods.trees import BoostedTrees
 from graphfit.learn.placement import Placement
+from graphfit.learn.target_scale import TargetScale
+
+
+@dataclass(frozen=True, eq=False)
+class LinearTrend:
+    """``(points - centre) @ slopes``. Only models saved in format 1 have one."""
+
+    centre: Floats
+    slopes: Floats
+
+    def __call__(self, points: Floats) -> Floats:
+        return (points - self.centre) @ self.slopes
+
+
+Trend = SmoothTrend | BoostedTrees | LinearTrend
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Scores for placed rows: a trend, plus the neighbours' mean departure from it.
+    """Scores for placed rows: the neighbours' mean score on the graph, plus any trends.
 
     Attributes
     ----------
-    own : ndarray of shape (n_vertices, n_outputs)
-        For a row that is a fitted vertex. A labelled vertex keeps its target.
-    departures : ndarray of shape (n_vertices, n_outputs)
-    trend : Trend or None
+    at_vertices : ndarray of shape (n_vertices, n_outputs)
+        The whole scores of the fitted vertices.
+    on_graph : ndarray of shape (n_vertices, n_outputs)
+        The same, less the trends.
+    trends : dict
+        The parts that use no graph, by name, each with its share.
+    box : ndarray of shape (2, n_features) or None
+        A trend is followed no further than these corners.
     fallback : ndarray of shape (n_outputs,)
         For a row with no neighbour.
     """
 
-    own: Floats
-    departures: Floats
-    trend: Trend | None
+    at_vertices: Floats
+    on_graph: Floats
+    trends: dict[str, tuple[float, Trend]]
+    box: Floats | None
     fallback: Floats
 
-    @classmethod
-    def of(
-        cls,
-        own: Floats,
-        scores: Floats,
-        trend: Trend | None,
-        points: Floats | None,
-        fallback: Floats,
-    ) -> Self:
-        """The scorer whose smoothed `scores` include `trend` at `points`."""
-        if trend is None or points is None:
-            return cls(own, scores, None, fallback)
-        return cls(own, scores - trend(points), trend, fallback)
-
     def __call__(self, placement: Placement) -> Floats:
-        scores = placement.weights @ self.departures
-        is_new = placement.same < 0
-        if self.trend is not None and placement.points is not None:
-            scores[is_new] += self.trend(placement.points[is_new])
-        scores[~is_new] = self.own[placement.same[~is_new]]
+        scores, is_new = placement.weights @ self.on_graph, placement.same < 0
+        if placement.points is not None:
+            for name, (share, _) in self.trends.items():
+                scores[is_new] += share * self.trend_scores(name, placement.points[is_new])
+        scores[~is_new] = self.at_vertices[placement.same[~is_new]]
         scores[placement.weights.sum(axis=1) == 0] = self.fallback
         return scores
+
+    def trend_scores(self, name: str, points: Floats) -> Floats:
+        """What one trend would answer by itself."""
+        return self.trends[name][1](points if self.box is None else np.clip(points, *self.box))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,32 +71,34 @@ class ClassAnswers:
 
     Attributes
     ----------
-    sharpness : float or None
-        Probabilities are ``softmax(sharpness * scores)``, or with None the scores themselves.
+    calibration : Calibration or None
+        None if the scores are probabilities already.
     class_weights : ndarray of shape (n_classes,)
-    is_labelled : ndarray of shape (n_vertices,)
-        Where the scorer's own scores are shares of labels, and so probabilities already.
+    is_exact : ndarray of shape (n_vertices,)
+        The vertices whose scores are probabilities already, whatever the calibration.
     """
 
     scorer: Scorer
-    sharpness: float | None
+    calibration: Calibration | None
     class_weights: Floats
-    is_labelled: np.ndarray
+    is_exact: Booleans
 
     def probabilities(self, placement: Placement) -> Floats:
         """An array of shape (n_rows, n_classes) whose rows sum to 1."""
         scores = self.scorer(placement)
-        is_labelled = (placement.same >= 0) & self.is_labelled[placement.same]
+        is_exact = (placement.same >= 0) & self.is_exact[placement.same]
+        is_exact |= placement.weights.sum(axis=1) == 0
         chances = self.unweighted(scores)
-        chances[is_labelled] = scores[is_labelled]
+        chances[is_exact] = scores[is_exact]
         nearness = placement.nearness[:, None]
         return self.weighted(nearness * chances + (1 - nearness) / chances.shape[1])
 
     def unweighted(self, scores: Floats) -> Floats:
         """The probabilities that scores stand for."""
-        if self.sharpness is None:
-            return np.clip(scores, 1e-300, 1)
-        return softmax(self.sharpness * scores, axis=1)
+        if self.calibration is not None:
+            return self.calibration.probabilities(scores)
+        chances = np.clip(scores, 1e-300, 1)
+        return chances / chances.sum(axis=1, keepdims=True)
 
     def weighted(self, chances: Floats) -> Floats:
         """Probabilities after the class weights."""
@@ -95,45 +108,26 @@ class ClassAnswers:
 
 @dataclass(frozen=True, eq=False)
 class ValueAnswers:
-    """The value of one regression target, with its standard deviation.
-
-    Attributes
-    ----------
-    offset, unit : float
-        The scorer's values are standardised by these.
-    variances : ndarray of shape (n_vertices,)
-        The variance at a typical distance from the labels.
-    remoteness : ndarray of shape (n_vertices,)
-        Each vertex's distance from the labels.
-    typical_remoteness : float
-    """
+    """The value of one regression target, with its standard deviation and intervals."""
 
     scorer: Scorer
-    offset: float
-    unit: float
-    variances: Floats
-    remoteness: Floats
-    typical_remoteness: float
+    scale: TargetScale
+    spread: Spread
 
-    def values(self, placement: Placement) -> Floats:
-        """An array of shape (n_rows,)."""
-        return self.offset + self.unit * self.scorer(placement)[:, 0]
-
-    def deviations(self, placement: Placement) -> Floats:
-        """An array of shape (n_rows,)."""
-        variances = placement.weights @ self.variances
-        variances[placement.weights.sum(axis=1) == 0] = max(self.variances.max(), 1.0)
-        remoteness = placement.weights @ self.remoteness
-        if placement.points is not None:
-            # A new row is as remote as its neighbours, or as it is from them if that is more.
-            remoteness = np.maximum(remoteness, placement.distances)
-        else:
-            remoteness[placement.same < 0] = np.maximum(
-                remoteness[placement.same < 0], self.typical_remoteness
-            )
-        return self.unit * np.sqrt(variances * growth(remoteness / self.typical_remoteness))
+    def describe(self, placement: Placement, coverage: float) -> dict[str, Floats]:
+        """Each row's "value" and "std", and the "low" and "high" ends of its interval."""
+        scores, sizes = self.scorer(placement)[:, 0], self.spread.sizes(placement)
+        values = self.scale.values(scores)
+        below, above, deviations = self.spread.shape(scores, coverage)
+        return {
+            "value": values,
+            "std": sizes * deviations * self.scale.slopes(values),
+            "low": np.minimum(self.scale.quantiles(scores + sizes * below), values),
+            "high": np.maximum(self.scale.quantiles(scores + sizes * above), values),
+        }
 
 
-def growth(relative_remoteness: Floats) -> Floats:
-    """How variance grows with distance from the labels: half is noise, half a random walk."""
-    return (1 + relative_remoteness) / 2
+def trend_box(points: Floats) -> Floats:
+    """The corners of a box about the points, twice as wide as they are."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return np.array([low - (high - low) / 2, high + (high - low) / 2])

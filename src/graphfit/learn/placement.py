@@ -1,6 +1,6 @@
 """Placing new rows among the fitted vertices, with no refit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.space import Metric, Scaling, to_points
-from graphfit.learn.vertices import Vertices
+from graphfit.learn.vertices import DistinctGraph
 
 _N_NEIGHBOURS = 30
 # A small charge on each neighbour's squared distance makes the weights unique, and local.
@@ -32,7 +32,7 @@ class Placement(NamedTuple):
     distances : ndarray of shape (n_rows,)
         To the nearest vertex.
     points : ndarray of shape (n_rows, n_features) or None
-        Held near the fitted points, so that no trend is followed far beyond them.
+        The scaled rows, before any learned metric.
     nearness : ndarray of shape (n_rows,)
         1 for a row among the fitted points, falling towards 0 far outside them.
     """
@@ -72,7 +72,7 @@ class PointSpace:
 
     @classmethod
     def of(
-        cls, vertices: Vertices, points: Floats, scaling: Scaling | None, metric: Metric
+        cls, vertices: DistinctGraph, points: Floats, scaling: Scaling | None, metric: Metric
     ) -> Self:
         """The space of `vertices`, whose rows lie at `points`."""
         twins = np.flatnonzero((points != points[vertices.rows[vertices.of_row]]).any(axis=1))
@@ -116,7 +116,7 @@ class PointSpace:
             matrix,
             np.where(is_same, owners[every_row, nearest], -1),
             gaps,
-            np.clip(points, centre - sides, centre + sides),
+            to_points(rows, self.scaling and replace(self.scaling, mixing=None), self.metric),
             radius / np.maximum(gaps, radius),
         )
 
@@ -146,7 +146,7 @@ class EdgeSpace:
     of_row: Integers
 
     @classmethod
-    def of(cls, vertices: Vertices, edges: Any) -> Self:
+    def of(cls, vertices: DistinctGraph, edges: Any) -> Self:
         """The space of `vertices`, whose adjacency was given as `edges`."""
         return cls(_fingerprints(sparse.csr_array(edges, dtype=np.float64)), vertices.of_row)
 

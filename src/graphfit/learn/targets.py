@@ -4,11 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import MAX_MAGNITUDE
+
+_LEAST_WEIGHT = 1e-9
 
 
 class Pooled(NamedTuple):
@@ -20,12 +23,12 @@ class Pooled(NamedTuple):
     of_row: Integers  # each labelled row's position in the three above
 
 
-def pool(vertex_of_row: Integers, targets: Floats) -> Pooled:
+def pool(vertex_of_row: Integers, targets: Floats, weights: Floats) -> Pooled:
     """Average the targets of rows that share a vertex."""
-    vertices, of_row, counts = np.unique(vertex_of_row, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(vertices), targets.shape[1]))
-    np.add.at(sums, of_row, targets)
-    return Pooled(vertices, sums / counts[:, None], counts.astype(float), of_row)
+    vertices, of_row = np.unique(vertex_of_row, return_inverse=True)
+    members = sparse.csr_array((weights, (of_row, np.arange(len(of_row)))))
+    counts = members.sum(axis=1)
+    return Pooled(vertices, members @ targets / counts[:, None], counts, of_row)
 
 
 def read_labels(y: Any, n_rows: int) -> np.ndarray:
@@ -34,6 +37,23 @@ def read_labels(y: Any, n_rows: int) -> np.ndarray:
     if cells.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold labels.")
     return column_or_1d(cells, warn=True) if cells.ndim != 1 else cells
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """One weight a row, the largest being 1."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must have one number for each of the {n_rows} rows, but its shape is "
+            f"{weights.shape}."
+        )
+    if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+        raise ValueError(
+            "Each sample weight must be a finite number of 0 or more, and they cannot all be zero."
+        )
+    return np.where(weights > 0, np.maximum(weights / weights.max(), _LEAST_WEIGHT), 0)
 
 
 def unlabelled_marks(labels: np.ndarray, unlabeled: Any) -> list[Any]:
@@ -109,4 +129,8 @@ def _as_array(y: Any, n_rows: int) -> np.ndarray:
             f"X and y have inconsistent numbers of samples: X has {n_rows} rows and y has shape "
             f"{cells.shape}. Give y an entry for every row, with NaN or None where it is unknown."
         )
+    if cells.dtype.kind in "OU":  # empty text is an empty cell, as the csv module reads one
+        is_blank = np.vectorize(lambda c: isinstance(c, str) and not c.strip(), [bool])(cells)
+        if is_blank.any():
+            return np.where(is_blank, np.array(None), cells.astype(object))
     return cells

@@ -8,18 +8,19 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.graph import Graph, squared_lengths
+from graphfit.core.graph import LEAST_DAMPING, Graph, squared_lengths
 
 Weighting = Literal["adjacency", "affinity", "narrow affinity"]
 # Halving the bandwidths of `Graph.affinity` raises its damping to the fourth power.
 _DAMPING_POWERS = {"adjacency": 0, "affinity": 1, "narrow affinity": 4}
-_LEAST_DAMPING = 1e-6
 # A lighter edge would vanish in the rounding of its ends' degrees, and leave a singular system.
 _LEAST_SHARE = 1e-10
+# The part of the shortest squared length at a vertex that counts as no length at all.
+_FREE_LENGTH = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Vertices:
+class DistinctGraph:
     """A graph without its copies, in an order that does not depend on the order of the rows.
 
     Attributes
@@ -34,6 +35,7 @@ class Vertices:
         The row of each vertex.
     of_row : ndarray of shape (n_rows,)
         The vertex of each row.
+    bandwidths : ndarray of shape (n_vertices,) or None
     """
 
     adjacency: sparse.csr_array
@@ -42,6 +44,7 @@ class Vertices:
     points: Floats | None
     rows: Integers
     of_row: Integers
+    bandwidths: Floats | None = None
 
     @classmethod
     def of(cls, graph: Graph, points: Floats | None) -> Self:
@@ -62,7 +65,9 @@ class Vertices:
             lighter_end = np.minimum(degrees[_sources(adjacency)], degrees[adjacency.indices])
             adjacency.data = np.maximum(adjacency.data, _LEAST_SHARE * lighter_end)
         kept = None if points is None else points[rows]
-        return cls(adjacency, unit, damping, kept, rows, position[graph.representatives])
+        bandwidths = None if graph.bandwidths is None else graph.bandwidths[rows]
+        of_row = position[graph.representatives]
+        return cls(adjacency, unit, damping, kept, rows, of_row, bandwidths)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -71,7 +76,27 @@ class Vertices:
         """The edges under one of the weightings."""
         weights = self.adjacency.copy()
         if self.damping is not None:
-            weights.data *= np.maximum(self.damping ** _DAMPING_POWERS[weighting], _LEAST_DAMPING)
+            weights.data *= np.maximum(self.damping ** _DAMPING_POWERS[weighting], LEAST_DAMPING)
+        return weights
+
+    def contrasted(self, strength: float) -> sparse.csr_array:
+        """The weights along which labels spread best.
+
+        A fitted weight reconstructs a row's noise too, so its root is a better measure of
+        likeness. In many dimensions all edges are about equally long, and `Graph.affinity` damps
+        none. So an edge is damped by how much longer it is than the shortest at its ends.
+        """
+        weights = self.adjacency.copy()
+        if self.damping is None or self.bandwidths is None or not weights.nnz:
+            return weights
+        ends = _sources(weights), weights.indices
+        widths = self.bandwidths / self.bandwidths.max()
+        squared = -np.log(np.maximum(self.damping, 1e-300)) * widths[ends[0]] * widths[ends[1]]
+        shortest = widths**2
+        np.minimum.at(shortest, ends[0], squared)
+        free, spans = np.sqrt(_FREE_LENGTH * shortest), np.sqrt(widths**2 - _FREE_LENGTH * shortest)
+        excess = (squared - free[ends[0]] * free[ends[1]]) / (spans[ends[0]] * spans[ends[1]])
+        weights.data = np.sqrt(weights.data) * np.maximum(np.exp(-strength * excess), LEAST_DAMPING)
         return weights
 
     def lengths(self) -> sparse.csr_array:
@@ -92,7 +117,7 @@ class Vertices:
         edges = self.adjacency
         if self.damping is not None and not across_gaps:
             edges = edges.copy()
-            edges.data = edges.data * (self.damping > 1.001 * _LEAST_DAMPING)
+            edges.data = edges.data * (self.damping > 1.001 * LEAST_DAMPING)
             edges.eliminate_zeros()
         return csgraph.connected_components(edges, directed=False)[1]
 
@@ -112,8 +137,12 @@ class Vertices:
             damping=None if self.damping is None else self.damping[entries],
             points=None if self.points is None else self.points[kept],
             rows=self.rows[kept],
+            bandwidths=None if self.bandwidths is None else self.bandwidths[kept],
             of_row=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_row],
         )
+
+
+Vertices = DistinctGraph
 
 
 def position_keys(points: Floats) -> Floats:
@@ -129,3 +158,11 @@ def _block(matrix: sparse.csr_array, rows: Integers) -> sparse.csr_array:
 
 def _sources(matrix: sparse.csr_array) -> Integers:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def lazy_walk(weights: sparse.csr_array) -> sparse.csr_array:
+    """Each row averages a vertex with its neighbours. An isolated vertex stays put."""
+    degrees = weights.sum(axis=1)
+    stay = np.where(degrees > 0, degrees / 3, 1)
+    lazy = weights + sparse.diags_array(stay)
+    return sparse.csr_array(sparse.diags_array(1 / (degrees + stay)) @ lazy)

@@ -1,5 +1,6 @@
 """Choosing how to scale the columns of a table."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -18,14 +19,20 @@ _BACKGROUND_SHARE = 0.2
 # A column that leaves its median in fewer rows than this is not magnified any further.
 _LEAST_ACTIVITY = 0.1
 _LEAST_PARTS = 4
+_LEAST_VECTOR_COLUMNS = 32
+# Beside other columns, a vector varies as much as they all do, or as this many.
+_LEAST_VECTOR_VARIANCE = 4.0
 
 
-def fit_scaling(rows: Floats, scale: Scale, *, centre: bool = True) -> Scaling | None:
+def fit_scaling(
+    rows: Floats, scale: Scale, *, centre: bool = True, vectors: Sequence[slice] = ()
+) -> Scaling | None:
     """The scaling that `scale` asks for, or None to leave the rows as they are.
 
     "standard" gives each column unit population variance. So does "auto", except that it leaves
-    pixels alone, scales the parts of a whole by one common factor, and does not magnify a column
-    that is nearly constant. Pass ``centre=False`` where the origin matters, as for cosines.
+    pixels and a category's indicators alone, scales the parts of a whole or of a vector by one
+    common factor, and does not magnify a column that is nearly constant. Vectors of unit length are
+    recognised, and `vectors` can name others. Pass ``centre=False`` where the origin matters.
     """
     check_choice("scale", scale, get_args(Scale))
     if scale == "none" or (scale == "auto" and _are_pixels(rows)):
@@ -38,8 +45,50 @@ def fit_scaling(rows: Floats, scale: Scale, *, centre: bool = True) -> Scaling |
         common = np.sqrt(np.mean(deviations[is_part] ** 2)) if is_part.any() else 0
         damping = np.sqrt(_LEAST_ACTIVITY / np.clip(activity, 1 / len(rows), _LEAST_ACTIVITY))
         deviations = np.where(is_part, common, deviations * damping)
+        deviations[_indicators(rows)] = 1
+        vectors = vectors or _unit_vectors(rows)
+        for block in vectors:
+            deviations[block] = np.inf
+        others = (rows.var(axis=0)[varies] / deviations[varies] ** 2).sum()
+        for block in vectors:
+            deviations[block] = np.sqrt(
+                rows[:, block].var(axis=0).sum() / max(others, _LEAST_VECTOR_VARIANCE)
+            )
     divisor = np.where(varies, deviations, np.maximum(np.abs(rows[0]), 1.0))
     return Scaling(rows.mean(axis=0) if centre else np.zeros(rows.shape[1]), divisor)
+
+
+def _indicators(rows: Floats) -> Booleans:
+    """The runs of columns that are mostly 0 or 1, and of which a row has one at most.
+
+    As they are, two categories lie as far apart as two typical values of a standardised number,
+    however many categories there are.
+    """
+    is_binary = (rows.min(axis=0) == 0) & (rows.max(axis=0) == 1)
+    found, start, taken = np.zeros(len(is_binary), dtype=bool), -1, np.zeros(len(rows))
+    for column in np.flatnonzero(is_binary):
+        values = rows[:, column]
+        if np.mean((values == 0) | (values == 1)) < 0.5:
+            is_binary[column] = False
+        elif start >= 0 and is_binary[column - 1] and (taken + values).max() <= 1 + 1e-6:
+            found[start : column + 1], taken = True, taken + values
+        else:
+            start, taken = column, values
+    return found
+
+
+def _unit_vectors(rows: Floats) -> list[slice]:
+    """The long runs of columns in which the longest row has a length of about 1."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    is_short = (low >= -1) & (high < 1)
+    steps = np.flatnonzero(np.diff(is_short, prepend=False, append=False))
+    runs = [slice(start, stop) for start, stop in steps.reshape(-1, 2)]
+    return [
+        run
+        for run in runs
+        if run.stop - run.start >= _LEAST_VECTOR_COLUMNS
+        and 0.5 < np.linalg.norm(rows[:, run], axis=1).max() < 1.01
+    ]
 
 
 def _are_pixels(rows: Floats) -> bool:

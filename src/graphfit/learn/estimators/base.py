@@ -1,7 +1,9 @@
 """What the four estimators share: from the user's X to a graph, and from new rows to places."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, TypeVar, get_args
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +15,13 @@ from graphfit.core.adjacency import as_graph
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice, check_rows, column_names
 from graphfit.core.graph import Graph
-from graphfit.core.space import Metric, Scaling, to_points
+from graphfit.core.space import Metric, Scaling
 from graphfit.fitting.spec import TABLE_MERGE, Baseline, GraphSpec, Model
-from graphfit.learn.placement import EdgeSpace, Placement, PointSpace
-from graphfit.learn.vertices import Vertices
-from graphfit.prepare.preparation import fit_preparation
+from graphfit.learn.graph_source import Fitted, GraphSource, from_edges, other_rows
+from graphfit.learn.placement import EdgeSpace, Placement
+from graphfit.learn.precomputed import refuse_distances
+from graphfit.prepare.preparation import Preparation, fit_preparation
+from graphfit.prepare.reduction import is_wide
 from graphfit.prepare.scaling import fit_scaling
 
 _Class = TypeVar("_Class", bound=type)
@@ -35,6 +39,7 @@ _OWN_OPTIONS = (
     "merge",
     "n_jobs",
 )
+_COLUMN_CHOICES = ("ignore", "numeric", "categorical", "text", "text_model")
 
 GRAPH_PARAMETERS = """graph : str or Graph, default="soft"
         A model of `fit_graph`, "knn", "epsilon", a Graph already fitted to the rows of X, or
@@ -53,7 +58,12 @@ GRAPH_PARAMETERS = """graph : str or Graph, default="soft"
         For the "knn" graph; 10 by default.
     metric : {"euclidean", "cosine"}, default="euclidean"
     merge : float, default=0.1
-        Rows closer than this share of the distance to their 10th neighbours count as one.
+        Two rows count as one if they are closer than this share of their distance to any other.
+    ignore, numeric, categorical, text : collection of str, optional
+        The columns of a data frame to leave out, and to read as numbers, as categories and as free
+        text. The last three also keep a column that looks like an identifier.
+    text_model : str, optional
+        The encoder of free text.
     graph_params : dict, optional
         Further arguments for the function that builds the graph, such as ``tol`` or ``progress``.
     n_jobs : int, optional
@@ -66,28 +76,34 @@ GRAPH_ATTRIBUTES = """graph_ : Graph
     preparation_ : Preparation or None
         How a data frame's columns became features. Its ``describe()`` says so in words."""
 
+SUPERVISED_ATTRIBUTES = """unreached_ : ndarray of shape (n_rows,)
+        True for a row whose part of the graph has no label.
+    label_doubts_ : ndarray of shape (n_rows,)
+        How likely each row's given label is wrong, or 0 where it has none.
+    suggested_labels_ : ndarray of shape (n_rows,)
+        The answer for each row with its own label hidden.
+    held_out_ : HeldOut
+        The labelled rows' answers with their labels hidden. ``n_tested_`` is their number.
+    method_ : str
+        The part that has the largest share of the answer.
+    selection_ : dict
+        The share of each part. "smooth trend" and "boosted trees" use no graph.
+    metric_ : dict
+        The share of each candidate in the metric that the graph was fitted in.
+    feature_weights_ : ndarray of shape (n_features,)
+        How much that metric stretches each feature, the most being 1. In the order of
+        ``graph_.columns``, for a data frame. None for an adjacency."""
+
 
 def documented(estimator: _Class) -> _Class:
     """Write the shared parameters and attributes into an estimator's docstring."""
     estimator.__doc__ = (
         (estimator.__doc__ or "")
         .replace("{graph_parameters}", GRAPH_PARAMETERS)
+        .replace("{supervised_attributes}", SUPERVISED_ATTRIBUTES)
         .replace("{graph_attributes}", GRAPH_ATTRIBUTES)
     )
     return estimator
-
-
-class Fitted(NamedTuple):
-    """A graph, its distinct vertices, and the space that places new rows among them."""
-
-    graph: Graph
-    vertices: Vertices
-    space: PointSpace | EdgeSpace
-
-    @property
-    def own_rows(self) -> Placement:
-        """The placement of the fitted rows."""
-        return Placement.on_vertices(self.vertices.of_row, len(self.vertices))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -103,6 +119,11 @@ class GraphEstimator(BaseEstimator):
     n_neighbors: int | None = None
     metric: Any = "euclidean"
     merge: float = TABLE_MERGE
+    ignore: Collection[str] | None = None
+    numeric: Collection[str] | None = None
+    categorical: Collection[str] | None = None
+    text: Collection[str] | None = None
+    text_model: str | None = None
     graph_params: dict[str, Any] | None = None
     n_jobs: int | None = None
     random_state: Any = None
@@ -117,7 +138,7 @@ class GraphEstimator(BaseEstimator):
     def _is_precomputed(self) -> bool:
         return isinstance(self.graph, str) and self.graph == "precomputed"
 
-    def _read_fit_input(self, X: Any) -> Any:
+    def _read_fit_input(self, X: Any, preparation: Preparation | None = None) -> Any:
         """The unscaled features of X or, where it is a graph, its weights."""
         if not isinstance(self.graph, Graph):
             if not isinstance(self.graph, str):
@@ -127,15 +148,28 @@ class GraphEstimator(BaseEstimator):
                 )
             check_choice("graph", self.graph, GRAPH_NAMES)
         check_choice("metric", self.metric, get_args(Metric))
-        self.preparation_ = None
+        self.preparation_: Preparation | None = None
         if self._is_precomputed:
             return self._read_edges(X, reset=True)
         if isinstance(X, Graph):
             raise ValueError(
                 "X is a Graph. Pass it as graph= with its table as X, or set graph='precomputed'."
             )
-        if hasattr(X, "columns") and not self._holds_supplied_columns(X):
-            self.preparation_ = fit_preparation(X)
+        if preparation is not None:
+            rows, self.preparation_ = self._read_rows(X, reset=True), preparation
+            return rows
+        choices: dict[str, Any] = {
+            n: v for n in _COLUMN_CHOICES if (v := getattr(self, n)) is not None
+        }
+        is_table = hasattr(X, "columns") and not self._holds_supplied_columns(X)
+        if is_table or is_wide(X) or choices.keys() - {"text_model"}:
+            self.preparation_ = fit_preparation(X, **choices)
+            for name, reason in self.preparation_.left_out.items():
+                warnings.warn(
+                    f"Column {name!r} was left out, as it looks like {reason}. To keep it, pass "
+                    f"numeric=[{name!r}] or categorical=[{name!r}]. Otherwise pass ignore=[{name!r}].",
+                    stacklevel=4,
+                )
         return self._read_rows(X, reset=True)
 
     def _holds_supplied_columns(self, frame: Any) -> bool:
@@ -147,12 +181,19 @@ class GraphEstimator(BaseEstimator):
         )
 
     def _read_rows(self, X: Any, *, reset: bool) -> Floats:
-        if self.preparation_ is not None:
-            if hasattr(X, "columns") or np.ndim(X) == 2:
-                validate_data(self, X, reset=reset, skip_check_array=True)
-                return check_rows(self.preparation_.apply(X))
-        elif np.ma.isMaskedArray(X):
+        is_frame = hasattr(X, "columns")
+        if self.preparation_ is not None and (is_frame or sparse.issparse(X) or np.ndim(X) == 2):
+            if reset:
+                validate_data(self, X, skip_check_array=True)
+            return check_rows(self.preparation_.apply(X))
+        if np.ma.isMaskedArray(X):
             X = check_rows(X)
+        if (
+            is_frame
+            and not reset
+            and set(getattr(self, "feature_names_in_", [None])) <= set(X.columns)
+        ):
+            X = X[self.feature_names_in_.tolist()]
         rows = validate_data(
             self,
             X,
@@ -170,36 +211,39 @@ class GraphEstimator(BaseEstimator):
             return graph if reset else graph.adjacency
         edges = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
         check_non_negative(edges, f"{type(self).__name__}. For the graph of a matrix, pass abs(X)")
+        if reset:
+            refuse_distances(edges)
         return edges
 
-    def _fit_graph(
-        self, data: Any, feature_weights: Floats | None = None, extra: Floats | None = None
-    ) -> Fitted:
-        """The graph on what `_read_fit_input` gave, and on `extra` columns that new rows lack."""
-        if self._is_precomputed:
-            graph = as_graph(data)
-            vertices = Vertices.of(graph, graph.points)
-            edges = data.adjacency if isinstance(data, Graph) else data
-            return Fitted(graph, vertices, EdgeSpace.of(vertices, edges))
-        if isinstance(self.graph, Graph):
-            graph = self.graph
-            scaling, metric = graph.scaling, graph.metric
-            if graph.points is None:
-                scaling, metric = self._scaling(data), self.metric
-            points = _matching_points(graph, data, scaling, metric)
+    def _fit_graph(self, data: Any, feature_weights: Floats | None = None) -> Fitted:
+        """The graph on what `_read_fit_input` gave."""
+        return (
+            from_edges(data) if self._is_precomputed else self._source(data, feature_weights).fit()
+        )
+
+    def _source(self, rows: Floats, feature_weights: Floats | None = None) -> GraphSource:
+        """How to scale and join the unscaled `rows`."""
+        if not isinstance(graph := self.graph, Graph):
+            scaling = _weighted(self._scaling(rows), feature_weights)
+            return GraphSource(rows, scaling, self.metric, self._spec(), self._feature_names())
+        scaling, metric, width = graph.scaling, graph.metric, rows.shape[1]
+        if graph.points is None:
+            scaling, metric = self._scaling(rows), self.metric
         else:
-            scaling, metric = _weighted(self._scaling(data), feature_weights), self.metric
-            points = to_points(data, scaling, metric)
-            if extra is None:
-                graph = self._build(to_points(data, scaling, "euclidean"), metric)
-                graph = replace(graph, scaling=scaling, columns=self._feature_names())
-            else:
-                graph = self._build(np.column_stack([points, extra]), "euclidean")
-        vertices = Vertices.of(graph, points)
-        return Fitted(graph, vertices, PointSpace.of(vertices, points, scaling, metric))
+            width = graph.points.shape[1] if scaling is None else len(scaling.offset)
+        if rows.shape != (graph.n_vertices, width):
+            raise other_rows(f"its shape is {(graph.n_vertices, width)}, and X's is {rows.shape}")
+        plain = scaling and Scaling(scaling.offset, scaling.divisor)
+        spec = GraphSpec(
+            "knn" if graph.model == "knn" else "soft", merge=self.merge, n_jobs=self.n_jobs
+        )
+        return GraphSource(rows, plain, metric, spec, given=graph)
 
     def _scaling(self, rows: Floats) -> Scaling | None:
-        return fit_scaling(rows, self.scale, centre=self.metric == "euclidean")
+        used = self.preparation_.used if self.preparation_ else ()
+        slices = self.preparation_.slices if self.preparation_ else {}
+        vectors = [slices[column.name] for column in used if column.kind in ("text", "vector")]
+        return fit_scaling(rows, self.scale, centre=self.metric == "euclidean", vectors=vectors)
 
     def _feature_names(self) -> tuple[str, ...] | None:
         return self.preparation_.feature_names if self.preparation_ else None
@@ -217,10 +261,6 @@ class GraphEstimator(BaseEstimator):
         if self.sigma is not None and self.graph in get_args(Baseline):
             further.setdefault("weights", "gaussian")
         return GraphSpec(**own, **further)
-
-    def _build(self, rows: Floats, metric: Metric) -> Graph:
-        """The graph of rows that are already scaled."""
-        return replace(self._spec(), scale="none", metric=metric).build(rows)
 
     def _keep(self, fitted: Fitted) -> None:
         self._fitted, self._space, self.graph_ = fitted, fitted.space, fitted.graph
@@ -250,20 +290,3 @@ def _weighted(scaling: Scaling | None, weights: Floats | None) -> Scaling | None
     scaling = scaling or Scaling(np.zeros(len(weights)), np.ones(len(weights)))
     with np.errstate(divide="ignore"):
         return Scaling(scaling.offset, scaling.divisor / weights)
-
-
-def _matching_points(graph: Graph, rows: Floats, scaling: Scaling | None, metric: Metric) -> Floats:
-    """The points of `rows`, after checking that they are the ones that `graph` was fitted to."""
-    other = "The supplied Graph was fitted to other rows than X"
-    remedy = "Pass the same rows in the same order and units, or a model's name such as 'soft'."
-    expected = (graph.n_vertices, rows.shape[1]) if graph.points is None else graph.points.shape
-    if rows.shape != expected:
-        raise ValueError(f"{other}: its shape is {expected}, and X's is {rows.shape}. {remedy}")
-    points = to_points(rows, scaling, metric)
-    if graph.points is not None:
-        # Loose enough for a table that was saved as float32 in between.
-        slack = 1e-5 * np.ptp(graph.points, axis=0) + 1e-12 * np.abs(graph.points).max(axis=0)
-        differs = (np.abs(points - graph.points) > slack).any(axis=1)
-        if differs.any():
-            raise ValueError(f"{other}: row {differs.argmax()} (counting from 0) differs. {remedy}")
-    return points

@@ -1,25 +1,25 @@
 """Opening a saved model as an estimator."""
 
-import numpy as np
-
 from graphfit.core.files import PathLike
-from graphfit.learn import saved_model
-from graphfit.learn.answers import ClassAnswers
 from graphfit.learn.estimators.classifier import GraphClassifier
 from graphfit.learn.estimators.regressor import GraphRegressor
+from graphfit.learn.placement import EdgeSpace
+from graphfit.learn.saved_model import read_model
 
 
 def load_model(path: PathLike) -> GraphClassifier | GraphRegressor:
-    """Open a model that this release or an earlier one saved."""
-    saved = saved_model.load_model(path)
-    model: GraphClassifier | GraphRegressor
-    if isinstance(saved.answers, ClassAnswers):
-        model = GraphClassifier()
-        model.classes_, model._answers = np.array(saved.classes, dtype=object), saved.answers
-        model._marks = []
-    else:
-        model = GraphRegressor()
-        model._answers, model._is_flat = [saved.answers], True
-    model._space, model.preparation_ = saved.space, saved.preparation
-    model.target_name_ = saved.target
+    """Open a model that ``save`` or ``graphfit label --save-model`` wrote, in any release so far.
+
+    The estimator predicts, scores and explains. Its ``target_name_`` is the name of the column
+    that it fills. It has none of the attributes that describe the fitted rows one by one.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, foreign or from a later release.
+    """
+    saved = read_model(path)
+    kind = GraphClassifier if saved.classes else GraphRegressor
+    model = kind("precomputed") if isinstance(saved.space, EdgeSpace) else kind()
+    model._restore(saved)
     return model

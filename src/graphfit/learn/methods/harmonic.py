@@ -3,22 +3,22 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from graphfit.core.arrays import Floats
-from graphfit.learn.methods.problem import Candidate, Problem
-from graphfit.learn.vertices import Weighting
+from graphfit.learn.methods.labelled_graph import Candidate, LabelledGraph
 from graphfit.linalg.solves import DENSE_LIMIT, LaplacianSolver
+
+_EXACT = 1e-11
 
 
 class Harmonic:
     """Extends values from the labelled vertices to all of them."""
 
-    def __init__(self, problem: Problem, weighting: Weighting) -> None:
-        self._problem, self._weighting = problem, weighting
-        self._weights = problem.vertices.weighted(weighting)
-        self._degrees = self._weights.sum(axis=1)
-        self._free = np.delete(np.arange(len(problem.vertices)), problem.labelled)
-        free_rows = self._weights[self._free]
+    def __init__(self, problem: LabelledGraph, weights: sparse.csr_array) -> None:
+        self._problem, self._weights, self._degrees = problem, weights, weights.sum(axis=1)
+        self._free = np.delete(np.arange(len(problem.graph)), problem.labelled)
+        free_rows = weights[self._free]
         self._boundary = free_rows[:, problem.labelled]
         if len(self._free):
             leak = self._boundary.sum(axis=1)
@@ -38,27 +38,17 @@ class Harmonic:
             return 1.0
         return float(np.median(self._solver.solve(self._degrees[self._free, None], 0.05)))
 
-    @cached_property
-    def extended_probes(self) -> Floats:
-        """The extension of the problem's probes, which on a small graph are exact."""
-        problem = self._problem
-        is_small = len(problem.vertices) <= DENSE_LIMIT
-        return self.extend(np.eye(len(problem.labelled)) if is_small else problem.probes, 1e-2)
-
-    def candidate(self, tol: float) -> Candidate:
+    def candidate(self) -> Candidate:
         """The interpolated targets, with leave-one-out predictions from the Schur complement."""
         problem = self._problem
         labelled, targets = problem.labelled, problem.targets
-        scores = self.extend(targets, tol)
+        scores = self.extend(targets, _EXACT)
         degrees, edges = self._degrees[labelled], self._weights[labelled]
+        is_small = len(problem.graph) <= DENSE_LIMIT
+        spread = self.extend(np.eye(len(labelled)) if is_small else problem.probes, 1e-2)
         # The weight that leads from a labelled vertex back to itself, through unlabelled ones.
-        spread = self.extended_probes
         returning = (spread[labelled] * (self._boundary.T @ spread[self._free])).sum(axis=1)
-        pulls = degrees[:, None] * targets - edges @ scores
-        # No vertex misses by more than the targets' range, which bounds a noisy probe.
-        least = np.abs(pulls).max(axis=1) / max(np.ptp(targets), 1e-12)
-        leaving = np.maximum(degrees - returning, least)
-        alone = leaving <= 1e-8 * degrees
-        held_out = targets - pulls / np.where(alone, 1, leaving)[:, None]
-        held_out[alone] = targets.mean(axis=0)
-        return Candidate("harmonic", f"harmonic on {self._weighting}", scores, held_out)
+        leaving = degrees - returning
+        held_out = problem.leave_vertex_out(degrees[:, None] * targets - edges @ scores, leaving)
+        held_out[np.abs(leaving) <= 1e-8 * degrees] = targets.mean(axis=0)
+        return Candidate(scores, problem.leave_row_out(held_out))

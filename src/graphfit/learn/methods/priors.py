@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from graphfit.core.arrays import Floats
-from graphfit.learn.methods.problem import Problem
+from graphfit.learn.methods.labelled_graph import LabelledGraph
 from graphfit.linalg.solves import LaplacianSolver, SquaredSolver
 
 # Without this floor a vertex of tiny degree would have a huge variance.
@@ -21,7 +21,7 @@ class Conditioned(NamedTuple):
     """The answer to a block of targets, with ``P`` the inverse of their noisy covariance."""
 
     means: Floats  # (n_vertices, n_columns), the posterior means
-    pulls: Floats  # (n_labelled, n_columns), P @ block
+    residuals: Floats  # (n_labelled, n_columns), P @ block
     precisions: Floats  # (n_labelled,), the diagonal of P
 
 
@@ -41,7 +41,7 @@ class KernelPrior:
     """Holds the kernel's column for each labelled vertex. Exact, for few vertices or few labels."""
 
     def __init__(
-        self, problem: Problem, weights: sparse.csr_array, decay: float, block: Floats
+        self, problem: LabelledGraph, weights: sparse.csr_array, decay: float, block: Floats
     ) -> None:
         weights, masses = _normalised(weights)
         solver = LaplacianSolver(weights, decay * masses, problem.workers)
@@ -55,9 +55,9 @@ class KernelPrior:
         covariance = self._kernel + np.diag(noise / self._problem.counts + jitter)
         factor = linalg.cholesky(covariance, lower=True, check_finite=False)
         inverse = linalg.lapack.dtrtri(factor, lower=True)[0]
-        pulls = inverse.T @ (inverse @ self._block)
-        means = self._solver.solve(self._masses[:, None] * (self._half @ pulls), 1e-5)
-        return Conditioned(means, pulls, (inverse**2).sum(axis=0))
+        residuals = inverse.T @ (inverse @ self._block)
+        means = self._solver.solve(self._masses[:, None] * (self._half @ residuals), 1e-5)
+        return Conditioned(means, residuals, (inverse**2).sum(axis=0))
 
 
 class SparsePrior:
@@ -68,7 +68,7 @@ class SparsePrior:
     """
 
     def __init__(
-        self, problem: Problem, weights: sparse.csr_array, decay: float, guess: Floats
+        self, problem: LabelledGraph, weights: sparse.csr_array, decay: float, guess: Floats
     ) -> None:
         weights, masses = _normalised(weights)
         self._problem, self._roots = problem, np.sqrt(masses)[:, None]
@@ -92,7 +92,7 @@ class RoughPrior:
     """The prior with precision ``B``, for graphs so long that its square cannot be solved."""
 
     def __init__(
-        self, problem: Problem, weights: sparse.csr_array, decay: float, block: Floats
+        self, problem: LabelledGraph, weights: sparse.csr_array, decay: float, block: Floats
     ) -> None:
         # This prior falls back towards the mean between labels, unless its range is far longer.
         self._problem, self._decay, self._block = problem, 1e-3 * decay, block
@@ -109,8 +109,8 @@ class RoughPrior:
         return _unprobed(means, trust * (observed - means[problem.labelled]), probes)
 
 
-def _unprobed(means: Floats, pulls: Floats, probes: Floats) -> Conditioned:
+def _unprobed(means: Floats, residuals: Floats, probes: Floats) -> Conditioned:
     width = means.shape[1] - probes.shape[1]
-    precisions = (probes * pulls[:, width:]).sum(axis=1)
+    precisions = (probes * residuals[:, width:]).sum(axis=1)
     floor = 0.01 * np.median(np.abs(precisions))
-    return Conditioned(means[:, :width], pulls[:, :width], np.maximum(precisions, floor))
+    return Conditioned(means[:, :width], residuals[:, :width], np.maximum(precisions, floor))

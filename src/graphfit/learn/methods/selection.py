@@ -1,58 +1,68 @@
-"""Choosing among candidates by their held-out error, without flattering the choice."""
+"""Sharing an answer among candidates by their held-out error, without flattering the choice."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
+from scipy import linalg
+from scipy.optimize import nnls
 from scipy.special import softmax
 
 from graphfit.core.arrays import Floats
-from graphfit.learn.methods.problem import Candidate, Problem
+from graphfit.learn.labels import Labels
+from graphfit.learn.methods.labelled_graph import Candidate
 
 # A candidate's log odds fall by this times sqrt(n_labelled) times the log of its loss: the
 # sampling error of that log shrinks as the same root.
 _DECISIVENESS = 3.0
-_LEAST_SHARE = 0.02
-_BLENDS = np.linspace(0, 1, 11)
-_BLEND_RELUCTANCE = 5.0
+_LEAST_SHARE = 0.03
+# Blending leans towards equal shares as strongly as this many labels could pull it away.
+_PRIOR_LABELS = 5.0
 
 
-class Choice(NamedTuple):
-    """Each candidate's share of the answer, and honest predictions for the labelled vertices.
+def odds(labels: Labels, held_out: Sequence[Floats], preferences: Sequence[float]) -> Floats:
+    """The probability that each candidate is the best.
 
-    A vertex's prediction uses the shares that the losses of the other vertices give.
+    There is a row for each label left out in turn, and a last row for none left out.
     """
-
-    shares: Floats  # (n_candidates,)
-    held_out: Floats  # (n_labelled, n_outputs)
-
-
-def choose(problem: Problem, candidates: list[Candidate]) -> Choice:
-    """Share the answer among the candidates that the evidence cannot tell from the best."""
-    losses = np.column_stack([candidate.losses(problem) for candidate in candidates])
-    odds = _odds(problem, losses, np.array([candidate.preference for candidate in candidates]))
-    odds *= odds >= _LEAST_SHARE * odds.max(axis=1, keepdims=True)
-    odds /= odds.sum(axis=1, keepdims=True)
-    held_out = np.zeros_like(problem.targets)
-    for shares, candidate in zip(odds[:-1].T, candidates, strict=True):
-        held_out += shares[:, None] * candidate.held_out
-    return Choice(odds[-1], held_out)
-
-
-def blend_in(problem: Problem, choice: Choice, held_out: Floats) -> Choice:
-    """Mix in a last candidate, of another kind, whose errors may cancel those of the choice."""
-    misses, change = choice.held_out - problem.targets, held_out - choice.held_out
-    losses = np.column_stack([((misses + part * change) ** 2).sum(axis=1) for part in _BLENDS])
-    parts = (
-        _odds(problem, losses * problem.testable[:, None], -_BLEND_RELUCTANCE * _BLENDS) @ _BLENDS
-    )
-    parts *= parts >= _LEAST_SHARE
-    shares = np.append((1 - parts[-1]) * choice.shares, parts[-1])
-    return Choice(shares, choice.held_out + parts[:-1, None] * change)
-
-
-def _odds(problem: Problem, losses: Floats, preferences: Floats) -> Floats:
-    """A row of probabilities for each labelled vertex left out in turn, and a last for none."""
+    losses = np.column_stack([labels.losses(scores) for scores in held_out])
     totals = losses.sum(axis=0)
     others = np.maximum(np.vstack([totals - losses, totals]), 1e-12)
-    evidence = _DECISIVENESS * np.sqrt(problem.testable.sum())
-    return softmax(preferences - evidence * np.log(others), axis=1)
+    evidence = _DECISIVENESS * np.sqrt(labels.testable.sum())
+    return _without_small(softmax(np.array(preferences) - evidence * np.log(others), axis=1))
+
+
+def choose(labels: Labels, candidates: Sequence[Candidate]) -> Candidate:
+    """Average settings of one method by their odds. No label has a say in its own shares."""
+    shares = odds(labels, [c.held_out for c in candidates], [c.preference for c in candidates])
+    scores, held_out = np.zeros_like(candidates[0].scores), np.zeros_like(labels.targets)
+    for column, candidate in zip(shares.T, candidates, strict=True):
+        scores += column[-1] * candidate.scores
+        held_out += column[:-1, None] * candidate.held_out
+    return Candidate(scores, held_out)
+
+
+def blend(labels: Labels, held_out: Sequence[Floats]) -> Floats:
+    """The shares with the least held-out error, for methods whose errors may cancel."""
+    roots = np.sqrt(labels.weights * labels.testable)[:, None]
+    misses = np.array([(roots * (scores - labels.targets)).ravel() for scores in held_out])
+    gram, count = misses @ misses.T, len(misses)
+    gram *= len(labels) / (gram.mean() + 1e-12)
+    # Charging (1 - sum)² in place of the constraint changes only the solution's scale.
+    factor = linalg.cholesky(gram + _PRIOR_LABELS * (np.eye(count) - 1 / count) + 1)
+    shares = nnls(factor, linalg.solve_triangular(factor, np.ones(count), trans="T"))[0]
+    return _without_small(shares / shares.sum())
+
+
+def blend_held_out(labels: Labels, held_out: Sequence[Floats]) -> Floats:
+    """Each label's blended scores, by the shares that the other folds give."""
+    blended = np.empty_like(labels.targets)
+    for fold in np.unique(labels.folds):
+        hidden = labels.folds == fold
+        shares = blend(labels[~hidden], [scores[~hidden] for scores in held_out])
+        blended[hidden] = np.tensordot(shares, [scores[hidden] for scores in held_out], 1)
+    return blended
+
+
+def _without_small(shares: Floats) -> Floats:
+    shares = shares * (shares >= _LEAST_SHARE * shares.max(axis=-1, keepdims=True))
+    return shares / shares.sum(axis=-1, keepdims=True)

@@ -8,6 +8,7 @@ from graphfit.core.arrays import Floats
 # Times the mean variance within a class. Directions that vary less than this are hardly magnified.
 _SHRINKAGE = 0.3
 _STRETCH = 2.0
+_SLICES = 6
 
 
 def discriminant_transform(points: Floats, memberships: Floats) -> Floats:
@@ -32,3 +33,12 @@ def discriminant_transform(points: Floats, memberships: Floats) -> Floats:
     whitening = (axes / np.sqrt(1 + np.maximum(variances, 0) / floor)) @ axes.T
     between = linalg.orth(whitening @ means.T, rcond=1e-6)
     return whitening + (_STRETCH - 1) * (whitening @ between) @ between.T
+
+
+def memberships_of(scores: Floats, *, has_classes: bool) -> Floats:
+    """Each point's predicted class or, for values, its slice of each target's range."""
+    if has_classes:
+        return np.eye(scores.shape[1])[scores.argmax(axis=1)]
+    edges = np.quantile(scores, np.arange(1, _SLICES) / _SLICES, axis=0)
+    slices = (scores > edges[:, None]).sum(axis=0)
+    return np.eye(_SLICES)[slices].reshape(len(scores), -1) / scores.shape[1]

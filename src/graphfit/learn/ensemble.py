@@ -1,0 +1,211 @@
+"""The whole learner: shape the metric, fit the graph, spread the labels, and blend in trends.
+
+A label that shaped the metric cannot test the graph that was fitted in it. So the held-out scores
+come from stand-ins that it did not shape: the graph of the plain columns, and a smooth trend in the
+metric that the other folds give.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Booleans, Floats
+from graphfit.core.graph import Graph
+from graphfit.kernels.workers import Workers
+from graphfit.learn.answers import Trend
+from graphfit.learn.graph_source import Fitted, GraphSource
+from graphfit.learn.labels import N_FOLDS, Labels
+from graphfit.learn.methods.label_dimension import label_columns
+from graphfit.learn.methods.propagation import Propagation, propagate
+from graphfit.learn.methods.selection import blend, blend_held_out
+from graphfit.learn.methods.smooth_trend import SmoothFit, tune
+from graphfit.learn.methods.trees import TreeFit, fit_trees
+from graphfit.learn.metrics.feature_weights import weights_by_rule
+from graphfit.learn.metrics.learned import LearnedMetric, MetricLearner, cross_fitted
+from graphfit.learn.vertices import DistinctGraph
+
+PLAIN_GRAPH, SMOOTH_TREND, TREES = "gp on the plain graph", "smooth trend", "boosted trees"
+# What "auto" blends with the Gaussian process on the final graph.
+PARTS = (PLAIN_GRAPH, SMOOTH_TREND, TREES)
+# Where the labels are too few to judge the metric, the plain graph keeps this share.
+_PLAIN_SHARE = 0.25
+
+
+class Learned(NamedTuple):
+    """The answer for one target.
+
+    Attributes
+    ----------
+    on_graph : ndarray of shape (n_rows, n_outputs)
+        The graphs' scores, times their shares.
+    trends : dict
+        The parts that use no graph, by name.
+    shares : dict
+        Of every part, largest first.
+    held_out : ndarray of shape (n_labelled, n_outputs)
+    unreached : ndarray of shape (n_rows,)
+    """
+
+    on_graph: Floats
+    trends: dict[str, Trend]
+    shares: dict[str, float]
+    held_out: Floats
+    unreached: Booleans
+
+    @property
+    def method(self) -> str:
+        """The part with the largest share, the two graphs counting as one."""
+        shares = dict(self.shares)
+        shares["gp"] = shares.get("gp", 0) + shares.pop(PLAIN_GRAPH, 0)
+        return max(shares, key=shares.__getitem__)
+
+
+def learn_on(graph: DistinctGraph, labels: Labels, method: str, workers: Workers) -> Learned:
+    """Learn on a graph alone."""
+    name = _graph_method(method, labels)
+    found = propagate(graph, labels, name, workers)
+    return Learned(found.scores, {}, {name: 1.0}, found.held_out, found.unreached)
+
+
+class Ensemble:
+    """Fits the graph that `labels` call for, and then learns any target on the same rows.
+
+    Attributes
+    ----------
+    fitted : Fitted
+    metric : LearnedMetric
+    """
+
+    def __init__(
+        self, source: GraphSource, labels: Labels, method: str, rule: str | None, workers: Workers
+    ) -> None:
+        self._source, self._labels, self._method, self._workers = source, labels, method, workers
+        self._learner = MetricLearner(source.points, labels.targets.shape[1])
+        self._trees: TreeFit | None = None
+        self._plain: DistinctGraph | None = None
+        self._on_plain: Propagation | None = None
+        self._fold_graphs: list[DistinctGraph] = []
+        self._draft: Graph | None = None
+        self.metric = self._learn_metric(rule)
+        self.fitted = self._fit_graphs(rule)
+
+    def _learn_metric(self, rule: str | None) -> LearnedMetric:
+        labels, learner, points = self._labels, self._learner, self._source.points
+        if rule is None or points.shape[1] == 1 or not np.ptp(labels.targets, axis=0).any():
+            return learner.plain
+        if rule != "auto":
+            subsets = [labels, *(labels[labels.folds != fold] for fold in range(N_FOLDS))]
+            weights = [weights_by_rule(rule, points, s, self._workers.count) for s in subsets]
+            axes = [learner.from_weights(w) for w in weights]
+            return LearnedMetric(axes[0], axes[1:], {rule: 1.0})
+        if labels.give_evidence:
+            return learner.from_evidence(labels, self._fit_trees(labels).importances)
+        if not labels.has_classes:
+            return learner.plain
+        found = self._propagate_plain(labels)
+        scores = found.scores.copy()
+        scores[labels.rows] = labels.targets
+        return learner.from_answers(scores, ~found.unreached)
+
+    def _fit_graphs(self, rule: str | None) -> Fitted:
+        """The final graph and, unless "auto" needs none, one without each fold to test it by."""
+        source, labels, metric = self._source, self._labels, self.metric
+        is_dimension = self._method == "label-dimension"
+        needs_folds = is_dimension or (
+            metric.without_fold and (self._method, rule) != ("auto",) * 2
+        )
+        # The points keep their spread, so that they stay in the units of the scaled columns.
+        spread = float(np.sqrt(source.points.var(axis=0).sum()))
+
+        def placed(axes: Floats) -> Floats:
+            return source.points if metric.is_plain else source.points @ (spread * axes)
+
+        for fold in range(N_FOLDS if needs_folds else 0):
+            points = placed((metric.without_fold or [metric.axes] * N_FOLDS)[fold])
+            if is_dimension:
+                seen = labels[labels.folds != fold] if len(labels) > 1 else labels
+                points = np.column_stack([points, label_columns(source.points, seen)])
+            self._fold_graphs.append(DistinctGraph.of(source.draft(points), points))
+        self._is_shaped = source.is_shaped or (source.given is None and not metric.is_plain)
+        if self._is_shaped and not needs_folds:
+            self._plain_graph()
+        extra = label_columns(source.points, labels) if is_dimension else None
+        return source.fit(None if metric.is_plain else spread * metric.axes, self._draft, extra)
+
+    def learn(self, labels: Labels) -> Learned:
+        """Learn one target, whose labels are among those that shaped the graph."""
+        name = _graph_method(self._method, labels)
+        final = propagate(self.fitted.vertices, labels, name, self._workers)
+        if self._fold_graphs:
+            final = final._replace(held_out=self._test_by_folds(labels, name))
+        graphs, tested = {name: final}, final
+        if self._is_shaped and not self._fold_graphs:
+            tested = self._propagate_plain(labels)
+            if self._method == "auto" and PLAIN_GRAPH in PARTS:
+                graphs[PLAIN_GRAPH] = tested
+        trends: dict[str, Trend] = {}
+        held_out, shares = tested.held_out, {name: 1.0}
+        if self._method == "auto" and labels.give_evidence:
+            trends, honest, optimism = self._fit_trends(labels)
+            evidence = {key: found.held_out for key, found in graphs.items()} | honest
+            if tested is not final:  # the metric flatters the graph as much as it does the trend
+                evidence[name] = final.held_out - optimism
+            shares = dict(
+                zip(evidence, blend(labels, list(evidence.values())).tolist(), strict=True)
+            )
+            held_out = blend_held_out(labels, [tested.held_out, *honest.values()])
+        elif PLAIN_GRAPH in graphs:
+            shares = {name: 1 - _PLAIN_SHARE, PLAIN_GRAPH: _PLAIN_SHARE}
+        on_graph = np.sum([shares[key] * found.scores for key, found in graphs.items()], axis=0)
+        shares = {
+            key: shares[key] for key in sorted(shares, key=lambda k: -shares[k]) if shares[key]
+        }
+        trends = {key: trend for key, trend in trends.items() if key in shares}
+        return Learned(on_graph, trends, shares, held_out, final.unreached & tested.unreached)
+
+    def _fit_trends(self, labels: Labels) -> tuple[dict[str, Trend], dict[str, Floats], Floats]:
+        """The trends, their held-out scores, and what a label gains by shaping the metric."""
+        points, metric = self._source.points, self.metric
+        tuning = tune(points, metric.axes, labels)
+        smooth, trees = SmoothFit(points, metric.axes, labels, tuning), self._fit_trees(labels)
+        honest = flattered = smooth.held_out(np.ones(len(labels), dtype=bool))
+        if metric.without_fold:
+            honest = cross_fitted(points, metric.without_fold, labels, tuning)
+        trends: dict[str, Trend] = {SMOOTH_TREND: smooth.trend, TREES: trees.trees}
+        held_out = {SMOOTH_TREND: honest, TREES: trees.held_out}
+        return trends, {key: held_out[key] for key in held_out if key in PARTS}, flattered - honest
+
+    def _fit_trees(self, labels: Labels) -> TreeFit:
+        if labels is not self._labels:
+            return fit_trees(self._source.points, labels, self._workers)
+        self._trees = self._trees or fit_trees(self._source.points, labels, self._workers)
+        return self._trees
+
+    def _plain_graph(self) -> DistinctGraph:
+        if self._plain is None:
+            points = self._source.points
+            points = (points - points.mean(axis=0)) @ self._learner.plain.axes
+            self._draft = self._source.draft(points)
+            self._plain = DistinctGraph.of(self._draft, points)
+        return self._plain
+
+    def _propagate_plain(self, labels: Labels) -> Propagation:
+        if labels is self._labels and self._on_plain is not None:
+            return self._on_plain
+        name = _graph_method(self._method, labels)
+        found = propagate(self._plain_graph(), labels, name, self._workers)
+        self._on_plain = found if labels is self._labels else self._on_plain
+        return found
+
+    def _test_by_folds(self, labels: Labels, method: str) -> Floats:
+        graphs: Sequence[DistinctGraph] = self._fold_graphs
+        found = np.array([propagate(g, labels, method, self._workers).held_out for g in graphs])
+        return found[labels.folds, np.arange(len(labels))]
+
+
+def _graph_method(method: str, labels: Labels) -> str:
+    if method != "auto":
+        return method
+    # Nothing in a handful of values shows that a regression should do more than interpolate.
+    return "gp" if labels.has_classes or labels.give_evidence else "harmonic"
