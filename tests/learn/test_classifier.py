@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import graphfit as gf
+from graphfit.learn import labeled_folds
 
 METHODS = ["auto", "harmonic", "poisson", "gp"]
 X, TRUTH = load_iris(return_X_y=True)
@@ -34,7 +35,7 @@ def test_recovers_hidden_labels(method):
     assert (model.transduction_[Y >= 0] == Y[Y >= 0]).all()
     assert model.method_ == method or method == "auto"
     assert sum(model.selection_.values()) == pytest.approx(1)
-    np.testing.assert_allclose(model.predict_proba(X), model.label_distributions_)
+    np.testing.assert_allclose(model.predict_proba(X[Y < 0]), model.label_distributions_[Y < 0])
 
 
 def test_harmonic_is_exact_on_the_adjacency():
@@ -89,6 +90,8 @@ def test_without_coordinates_unreached_rows_get_the_class_frequencies(method):
         ([-1, 0, 0, 0, 0, 1], 0, [-1, 1]),
         (["a", None, np.nan, pd.NA, -1, "b"], "auto", ["a", "b"]),
         (["a", np.nan, np.nan, np.nan, np.nan, "b"], "auto", ["a", "b"]),
+        (["a", "", " ", "", "", "b"], "auto", ["a", "b"]),
+        (np.array(["a", "", "", "", "", "b"]), None, ["a", "b"]),
         (np.array(["a", "?", "?", "?", "?", "b"]), "?", ["a", "b"]),
         (pd.Series(["a", None, None, None, None, "b"], dtype="category"), "auto", ["a", "b"]),
         (pd.Series([3, None, None, None, None, 4], dtype="Int64"), "auto", [3, 4]),
@@ -106,6 +109,13 @@ def test_grid_search_scores_labelled_rows_only():
     pipeline = make_pipeline(StandardScaler(), gf.GraphClassifier())
     search = GridSearchCV(pipeline, {"graphclassifier__graph": ["soft", "knn"]}, cv=2).fit(X, Y)
     assert search.best_score_ > 0.75  # four rows in five are unlabelled
+
+
+@pytest.mark.parametrize("mark", [np.nan, None, -1])
+def test_labeled_folds_serve_any_scoring(mark):
+    y = np.where(Y < 0, mark, np.array(list("abc"))[Y] if mark is None else Y)
+    search = GridSearchCV(gf.GraphClassifier(), {"alpha": [0.1]}, scoring="f1_macro")
+    assert search.set_params(cv=labeled_folds(y, 2), refit=False).fit(X, y).best_score_ > 0.8
 
 
 @pytest.mark.parametrize(
@@ -138,10 +148,45 @@ def test_a_supplied_graph_is_reused_and_checked():
             gf.GraphClassifier(first.graph_).fit(rows, Y[: len(rows)])
 
 
-def test_identical_rows_are_pooled():
-    rows = np.vstack([X, X[[60] * 4]])
-    model = gf.GraphClassifier().fit(rows, np.r_[Y, 2, 2, -1, -1])
-    np.testing.assert_allclose(model.label_distributions_[-2:], [[0, 1 / 3, 2 / 3]] * 2)
+def test_a_copy_of_a_labelled_row_gets_the_smoothed_answer():
+    generator = np.random.default_rng(0)
+    rows = generator.standard_normal((300, 2))
+    is_wrong = generator.random(300) < 0.2
+    y = (rows[:, 0] > 0) ^ is_wrong
+    model = gf.GraphClassifier().fit(np.vstack([rows, rows]), np.r_[y, np.full(300, -1)])
+    assert (model.transduction_[:300] == y).all()
+    assert np.mean(model.transduction_[300:] == (rows[:, 0] > 0)) > 0.92
+    assert model.label_distributions_[300:].max(axis=1).mean() == pytest.approx(0.8, abs=0.07)
+    np.testing.assert_allclose(model.predict_proba(rows), model.label_distributions_[300:])
+    assert model.label_doubts_[:300][is_wrong].mean() > 2 * model.label_doubts_[:300][~is_wrong].mean()
+    assert not model.label_doubts_[300:].any()
+    assert np.mean(model.suggested_labels_[:300] == (rows[:, 0] > 0)) > 0.9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_repeated_rows_get_an_honest_estimate_in_little_memory(method):
+    generator = np.random.default_rng(0)
+    rows = generator.integers(3, size=(8000, 3))
+    truth = (rows.sum(axis=1) % 2) ^ (generator.random(8000) < 0.1)
+    model = gf.GraphClassifier(method=method).fit(rows, np.where(np.arange(8000) % 2, truth, -1))
+    assert model.estimated_error_ == pytest.approx(0.1, abs=0.02)
+    if method != "poisson":  # whose sources do not pin their vertices
+        assert np.mean(model.transduction_[::2] != truth[::2]) < 0.115
+
+
+def test_sample_weights_say_whose_label_counts():
+    generator = np.random.default_rng(0)
+    rows = generator.standard_normal((300, 3))
+    truth, is_careless = (rows[:, 0] > 0) * 1, np.arange(300) % 3 == 0
+    y = np.where(np.arange(300) % 3 == 2, -1, truth ^ is_careless)
+    weights = np.where(is_careless, 0.05, 1)
+    model = gf.GraphClassifier().fit(rows, y, weights)
+    assert np.mean(model.transduction_[y < 0] == truth[y < 0]) > 0.9
+    scaled = gf.GraphClassifier().fit(rows, y, 64 * weights)
+    np.testing.assert_allclose(scaled.label_distributions_, model.label_distributions_)
+    zero = gf.GraphClassifier().fit(rows, y, ~is_careless)
+    hidden = gf.GraphClassifier().fit(rows, np.where(is_careless, -1, y))
+    np.testing.assert_allclose(zero.label_distributions_, hidden.label_distributions_)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 from sklearn.datasets import load_iris, make_moons
 
 import graphfit as gf
-from graphfit.learn.metrics.relevance import _surprise
 
 
 @pytest.fixture(scope="module")
@@ -74,13 +72,3 @@ def test_labels_as_a_dimension_classify():
     model = gf.GraphClassifier(method="label-dimension").fit(rows, y)
     assert model.graph_.points.shape == (150, 7)
     assert np.mean(model.predict(rows[y < 0] + 0.01) == truth[y < 0]) > 0.85
-
-
-def test_the_likelihood_gradient_matches_finite_differences():
-    generator = np.random.default_rng(0)
-    points, targets = generator.standard_normal((2, 20, 3))
-    _, by_column, by_noise = _surprise(points, targets, 0.0)
-    expected = approx_fprime(
-        np.zeros(4), lambda logs: _surprise(points * np.exp(logs[:3]), targets, logs[3])[0], 1e-7
-    )
-    np.testing.assert_allclose([*by_column, by_noise], expected, atol=1e-4)

@@ -77,8 +77,8 @@ class GraphSource:
             points = _matching_points(graph, self.rows, scaling, self.metric)
         else:
             if mixing is not None:
-                centre = self.rows.mean(axis=0) * (self.metric == "euclidean")
-                scaling = replace(scaling or Scaling(centre, np.ones(len(centre))), mixing=mixing)
+                as_given = Scaling(np.zeros(len(mixing)), np.ones(len(mixing)))
+                scaling = replace(scaling or as_given, mixing=mixing)
             scaled = to_points(self.rows, scaling, "euclidean")
             points = to_points(scaled, None, self.metric)
             spec = replace(self.spec, scale="none", metric=self.metric)
