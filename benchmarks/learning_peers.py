@@ -12,7 +12,9 @@ from sklearn.neighbors import NearestNeighbors
 def linear(task):
     """Logistic or ridge regression. Unit vectors are so short that they need a weak penalty."""
     points, strength = task.scaled(), 100 if task.group == "text" else 1
-    model = RidgeCV(np.logspace(-2, 3, 11)) if task.is_regression else LogisticRegression(C=strength)
+    model = (
+        RidgeCV(np.logspace(-2, 3, 11)) if task.is_regression else LogisticRegression(C=strength)
+    )
 
     def answer(labelled):
         with warnings.catch_warnings(action="ignore"):

@@ -21,7 +21,9 @@ X, Y = load_iris(return_X_y=True)
 def test_scikit_learn_checks(estimator):
     # A copy of a row would test the row's label, where a weight does not.
     reason = "A weight is not a number of copies."
-    unmet = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    unmet = {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
     check_estimator(estimator(), on_skip=None, expected_failed_checks=unmet)
     assert get_tags(estimator(graph="precomputed")).input_tags.pairwise
     assert "{" + "graph_" not in estimator.__doc__

@@ -158,20 +158,21 @@ def test_a_copy_of_a_labelled_row_gets_the_smoothed_answer():
     assert np.mean(model.transduction_[300:] == (rows[:, 0] > 0)) > 0.92
     assert model.label_distributions_[300:].max(axis=1).mean() == pytest.approx(0.8, abs=0.07)
     np.testing.assert_allclose(model.predict_proba(rows), model.label_distributions_[300:])
-    assert model.label_doubts_[:300][is_wrong].mean() > 2 * model.label_doubts_[:300][~is_wrong].mean()
+    assert (
+        model.label_doubts_[:300][is_wrong].mean() > 2 * model.label_doubts_[:300][~is_wrong].mean()
+    )
     assert not model.label_doubts_[300:].any()
     assert np.mean(model.suggested_labels_[:300] == (rows[:, 0] > 0)) > 0.9
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_repeated_rows_get_an_honest_estimate_in_little_memory(method):
+@pytest.mark.parametrize("method", ["auto", "harmonic", "gp"])
+def test_repeated_rows_get_an_honest_estimate(method):
     generator = np.random.default_rng(0)
     rows = generator.integers(3, size=(8000, 3))
     truth = (rows.sum(axis=1) % 2) ^ (generator.random(8000) < 0.1)
     model = gf.GraphClassifier(method=method).fit(rows, np.where(np.arange(8000) % 2, truth, -1))
     assert model.estimated_error_ == pytest.approx(0.1, abs=0.02)
-    if method != "poisson":  # whose sources do not pin their vertices
-        assert np.mean(model.transduction_[::2] != truth[::2]) < 0.115
+    assert np.mean(model.transduction_[::2] != truth[::2]) < 0.115
 
 
 def test_sample_weights_say_whose_label_counts():

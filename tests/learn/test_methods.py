@@ -164,7 +164,9 @@ def test_trees_match_scikit_learns_and_test_themselves_on_unseen_rows():
     error = np.mean(trees(points[800:]).argmax(axis=1) != truth[800:])
     assert error < 1.01 - peer.score(points[800:], truth[800:])
     assert importances[:, :3].min() > 2 * importances[:, 3:].max()
-    third = replace(trees, **{n: getattr(trees, n)[2:3] for n in ("columns", "thresholds", "leaves")})
+    third = replace(
+        trees, **{n: getattr(trees, n)[2:3] for n in ("columns", "thresholds", "leaves")}
+    )
     hidden = labels.folds == 2
     np.testing.assert_allclose(held_out[hidden], third(points[labels.rows[hidden]]), atol=1e-9)
 
