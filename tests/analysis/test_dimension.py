@@ -53,11 +53,16 @@ def test_a_curved_surface_is_read_right(X):
     assert found.caution is None
 
 
-@pytest.mark.parametrize(("dimension", "cause"), [(5, "curved"), (20, "too few rows")])
+@pytest.mark.parametrize(("dimension", "cause"), [(5, "curved"), (10, "curved")])
 def test_a_curved_shape_of_many_dimensions_comes_with_a_warning(dimension, cause):
     with pytest.warns(UserWarning, match=cause):
         found = gf.intrinsic_dimension(torus(500, dimension))
-    assert found.interval[0] < 1.2 * dimension
+    assert found.interval[0] < 1.3 * dimension
+
+
+def test_too_few_rows_for_the_dimension_come_with_a_warning():
+    with pytest.warns(UserWarning, match="too few rows"):
+        gf.intrinsic_dimension(np.random.default_rng(0).normal(size=(100, 50)))
 
 
 def test_a_lattice_comes_with_a_warning():

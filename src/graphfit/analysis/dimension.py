@@ -34,6 +34,8 @@ _TIE = 1e-9
 # A flat cloud has at most this share of its variance outside its own dimensions.
 _MOST_FLAT_LEFTOVER = 0.005
 _INTERVAL_SLACK = 1.05
+# The variance of the squared radius, as a share of a Gaussian's. A cube has 0.4.
+_MOST_SHELL_THICKNESS = 0.03
 # The logarithms of a flat cloud's two estimates differ by less than this plus this over sqrt(rows).
 _FLAT_DISAGREEMENT = (0.07, 1.7)
 # Noise lowers the estimate from more neighbours below this share of that from few.
@@ -163,12 +165,11 @@ def _allow_for_shape(
         return np.array([low, dimension, np.inf]), "too low, because the rows lie on a lattice"
     few, more = distance_growth(logs, FEW_NEIGHBOURS), distance_growth(logs, _MORE_NEIGHBOURS)
     tolerance = _FLAT_DISAGREEMENT[0] + _FLAT_DISAGREEMENT[1] / math.sqrt(n_rows)
-    variances = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) ** 2
     thinned = len(graphs) > 1
     caution = None
     if (
         thinned
-        or variances[int(_INTERVAL_SLACK * high) :].sum() > _MOST_FLAT_LEFTOVER * variances.sum()
+        or _is_bent(points, int(_INTERVAL_SLACK * high))
         or _read_growth(few, n_rows) < dimension * math.exp(-tolerance)
     ):
         dimension = min(dimension, _read_growth(min(few, more), n_rows))
@@ -181,6 +182,16 @@ def _allow_for_shape(
         low = min(low, more)
         caution = "too high, because there are too few rows to tell whether they are curved"
     return np.array([low, dimension, high]), caution
+
+
+def _is_bent(points: Floats, dimension: int) -> bool:
+    """Whether the points spread beyond so many axes, or lie on a shell, as encoded angles do."""
+    offsets = points - points.mean(axis=0)
+    offsets /= np.abs(offsets).max()
+    variances = np.linalg.svd(offsets, compute_uv=False) ** 2 / len(points)
+    thickness = np.square(offsets).sum(axis=1).var() / (2 * variances @ variances)
+    leftover = variances[dimension:].sum() / variances.sum()
+    return bool(leftover > _MOST_FLAT_LEFTOVER or thickness < _MOST_SHELL_THICKNESS)
 
 
 def log_distances(points: Floats) -> Floats:

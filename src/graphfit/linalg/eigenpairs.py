@@ -20,6 +20,7 @@ DENSE_LIMIT = 300
 _MAX_ITERATIONS = 500
 _PATIENCE = 60
 _WEAKEST_PLAIN_EDGE = 1e-14  # relative to the heaviest
+_MILDEST_GRADING = 1e-3
 _EPSILON = np.finfo(np.float64).eps
 _TINY = np.finfo(np.float64).tiny
 
@@ -118,7 +119,7 @@ def _solve_densely(adjacency: sparse.csr_array, roots: Floats, count: int) -> Fl
     matrix = (np.diag(adjacency.sum(axis=1)) - adjacency.toarray()) / roots / roots.T
     null = roots / np.linalg.norm(roots)
     matrix += 3 * matrix.diagonal().max() * null * null.T  # lifts the 0 above all the others
-    values, vectors = linalg.eigh(matrix, driver="evd")
+    values, vectors = np.linalg.eigh(matrix)
     return vectors[:, :count] if values[0] > 1e-9 * values[-1] else None
 
 
@@ -126,6 +127,7 @@ def _iterate(adjacency: sparse.csr_array, roots: Floats, count: int, tol: float)
     """LOBPCG on an orthonormal basis, which unlike SciPy's survives tiny and repeated values.
 
     Vectors are rows here, in buffers that are reused, since moving memory is most of the cost.
+    The dense steps keep to NumPy, whose BLAS threads would contend with SciPy's.
     """
     n = len(roots)
     width = min(count + max(1, count // 5), n - 1)
@@ -206,7 +208,9 @@ def _preconditioner(
 def _graded_eigenvectors(matrix: Floats) -> Floats:
     """Ascending eigenvectors, from a square root so that tiny eigenvalues are told apart."""
     sizes = np.sqrt(np.maximum(np.abs(matrix.diagonal()), _TINY))
-    values, vectors = linalg.eigh(matrix / sizes / sizes[:, None], driver="evd")
+    if sizes.min() > _MILDEST_GRADING * sizes.max():  # the plain way is exact enough, and quicker
+        return np.linalg.eigh(matrix)[1]
+    values, vectors = np.linalg.eigh(matrix / sizes / sizes[:, None])
     root = np.sqrt(np.abs(values))[:, None] * vectors.T * sizes
     return linalg.svd(root, lapack_driver="gesvd")[2][::-1].T
 
@@ -221,7 +225,7 @@ def _extend_basis(rows: Floats, size: int, block: Floats) -> int:
         block -= np.matmul(block @ rows[:size].T, rows[:size], out=added)
         gram = block @ block.T
         norms = np.sqrt(np.maximum(gram.diagonal(), _TINY)) if first_pass else np.ones(len(gram))
-        spreads, axes = linalg.eigh(gram / norms / norms[:, None], driver="evd")
+        spreads, axes = np.linalg.eigh(gram / norms / norms[:, None])
         sound = spreads > (1e-13 if first_pass else 1e-3)
         mixture = (axes[:, sound] / np.sqrt(spreads[sound]) / norms[:, None]).T
         added = np.matmul(mixture, block, out=added[: len(mixture)])

@@ -11,9 +11,12 @@ from scipy import sparse
 
 from graphfit.core.adjacency import edges_of
 from graphfit.core.arrays import Floats, Integers
-from graphfit.kernels.jit import bare_kernel, kernel
+from graphfit.kernels.jit import bare_kernel, inlined, kernel
+from graphfit.kernels.simd import DOUBLE_LANES, load, splat, store
 
 _GOLDEN_RATIO = 0.6180339887498949
+# From this many columns, one pass over the factor for all of them is quicker than one for each.
+_LEAST_BLOCK_WIDTH = 4
 
 
 class ApproximateInverse:
@@ -46,8 +49,16 @@ class ApproximateInverse:
 
     def solve_in_place(self, block: Floats) -> None:
         """Overwrite a block, whose columns sum to 0, with rough solutions."""
-        for column in block.T:
-            column[:] = self.solve(column)
+        if block.shape[1] < _LEAST_BLOCK_WIDTH:
+            for column in block.T:
+                column[:] = self.solve(column)
+            return
+        places, *factor = self._factor
+        n, width = block.shape
+        work = np.zeros((n, width + -width % DOUBLE_LANES))
+        work[places, :width] = block
+        _substitute_block(work, *factor)
+        block[:] = work[places, :width]
 
 
 @kernel
@@ -171,3 +182,27 @@ def _substitute(
         work[step] = own
     for v in range(n):
         vector[v] = work[places[v]]
+
+
+@bare_kernel
+def _substitute_block(
+    work: Floats, starts: Integers, rows: Integers, shares: Floats, scales: Floats
+) -> None:
+    """As `_substitute`, for all columns at once, with the rows in order of elimination."""
+    n, width = work.shape
+    for step in range(n):
+        for entry in range(starts[step], starts[step + 1]):
+            _add_row(work, rows[entry], shares[entry], step)
+    for step in range(n - 1, -1, -1):
+        for column in range(width):
+            work[step, column] *= scales[step]
+        for entry in range(starts[step], starts[step + 1]):
+            _add_row(work, step, shares[entry], rows[entry])
+
+
+@inlined
+def _add_row(work: Floats, target: int, factor: float, source: int) -> None:
+    width = work.shape[1]
+    for column in range(0, width, DOUBLE_LANES):
+        at = target * width + column
+        store(work, at, load(work, at) + splat(factor) * load(work, source * width + column))

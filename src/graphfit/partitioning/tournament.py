@@ -25,6 +25,7 @@ _PAIRS_OF_STARTS = 4
 _HEATS = (1.5, 1.0, 2.2)
 _COMBINING_HEAT = 0.8
 _COMBINING_SHARE = 0.4
+_REFINING_ROUNDS = 3
 _POLISHING_HEAT = 1.0
 _POLISHING_STEPS = 400
 
@@ -48,9 +49,11 @@ class Tournament:
 
     def refine(self, labels: Integers) -> Integers:
         """Balanced labels whose cut is no larger than that of the given balanced ones."""
-        coolings = [Cooling(heat, int(self._budget / 4)) for heat in _HEATS[:2]]
-        found = self._round([partial(self._cycle, each, labels, None) for each in coolings])
-        return self._finish([labels, *found])
+        coolings = [Cooling(heat, int(self._budget / 8)) for heat in _HEATS[:2]]
+        for _ in range(_REFINING_ROUNDS):
+            found = self._round([partial(self._cycle, each, labels, None) for each in coolings])
+            labels = min([labels, *found], key=self._cut)
+        return self._finish([labels])
 
     def search(self, first: Integers) -> Integers:
         """As `refine`, but `first` is only one of the starts."""
