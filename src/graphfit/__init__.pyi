@@ -26,7 +26,9 @@ from .learn import GraphClassifier as GraphClassifier
 from .learn import GraphClustering as GraphClustering
 from .learn import GraphEmbedding as GraphEmbedding
 from .learn import GraphRegressor as GraphRegressor
+from .learn import labeled_folds as labeled_folds
 from .learn import load_model as load_model
+from .learn.estimators.imputer import GraphImputer as GraphImputer
 from .linalg.laplacians import cut_weight as cut_weight
 from .linalg.laplacians import energy as energy
 from .linalg.laplacians import incidence as incidence

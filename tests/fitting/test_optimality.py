@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from graphfit import fit_graph, verify
 from graphfit.fitting.features import onto_sphere
 from graphfit.fitting.solver import stopping
+from graphfit.fitting.solver.search_policy import SearchPolicy
 
 
 def normal(*shape, seed=0):
@@ -66,8 +67,10 @@ def test_matches_clarabel_on_lattices(n_rows, n_columns, alpha, seed):
 
 
 @pytest.mark.parametrize("alpha", [0, 0.1])
-def test_every_bound_on_the_way_is_true(alpha):
+def test_every_bound_on_the_way_is_true(alpha, monkeypatch):
     X, reports = np.exp(normal(60, 3)), []
+    monkeypatch.setattr(SearchPolicy, "is_growing", False)
+    monkeypatch.setattr(SearchPolicy, "next_search", lambda *arguments: "scan")
     fit_graph(X, alpha=alpha, progress=reports.append)
     optimum = clarabel_optimum(X, alpha)
     assert len({report.lower_bound for report in reports}) > 2

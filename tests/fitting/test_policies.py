@@ -75,7 +75,7 @@ def searches(n_points, added, nearby_cost=14.0, certify=True):
 
 def test_cheap_searches_come_first_while_they_find_enough():
     assert searches(20_000, [2, 2, 0.1, 0]) == ["nearby", "nearby", "nearby", "scan"]
-    assert searches(200, [2, 2]) == ["scan", "scan"]
+    assert searches(200, [2, 2, 2]) == ["nearby", "nearby", "scan"]
     assert searches(20_000, [2, 2], nearby_cost=math.inf) == ["scan", "scan"]
     assert searches(10**5, [0.1, 0.01, 0]) == ["nearby", "sample", "scan"]
     assert "scan" not in searches(20_000, [2] * 20, certify=False)
@@ -83,7 +83,7 @@ def test_cheap_searches_come_first_while_they_find_enough():
 
 def test_a_late_scan_waits_for_the_error_to_fall():
     policy = SearchPolicy(20_000, 1e-4, 14.0, certify=True, warm=False)
-    policy.record("scan", 100, 1000, 0.2)
+    policy.record("scan", 100, 3000, 0.2)
     assert policy.next_search(150, 0.1, False) is None
     assert policy.next_search(150, 0.01, False) == "scan"
     assert policy.next_search(150, 3e-4, False) is None

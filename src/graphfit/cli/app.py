@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from graphfit import __version__
-from graphfit.cli import communities, demo, dimension, fit, groups, label, partition, plot, verify
+from graphfit.cli import (
+    communities,
+    demo,
+    dimension,
+    fill,
+    fit,
+    groups,
+    label,
+    partition,
+    plot,
+    verify,
+)
 from graphfit.core.wording import as_flags
 
 # The flags that are not named as their parameter in Python.
@@ -27,7 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (demo, fit, verify, label, groups, dimension, partition, communities, plot):
+for module in (demo, fit, verify, label, fill, groups, dimension, partition, communities, plot):
     for command in module.commands.registered_commands:
         # Without it, the list of commands cuts each description short.
         command.short_help = (command.callback.__doc__ or "").partition("\n")[0]

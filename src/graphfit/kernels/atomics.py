@@ -59,21 +59,3 @@ def give_way(typing: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(), generate
-
-
-@intrinsic
-def raise_to(typing: Any, values: Any, offset: Any, value: Any) -> Any:
-    """Raise a float64 to at least `value`. Neither may be negative."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        # Such floats have the order of the integers with the same bits.
-        bits = ir.IntType(64)
-        address = element_address(context, builder, signature, arguments)
-        address = builder.bitcast(address, bits.as_pointer())
-        wanted = builder.bitcast(arguments[2], bits)
-        present = builder.load_atomic(address, "monotonic", 8)
-        with builder.if_then(builder.icmp_signed(">", wanted, present)):
-            builder.atomic_rmw("max", address, wanted, "monotonic")
-        return context.get_dummy_value()
-
-    return types.void(values, offset, types.float64), generate

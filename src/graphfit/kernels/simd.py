@@ -5,6 +5,7 @@ these vectors to whatever the processor has. Offsets count elements from the sta
 C-contiguous array of any shape, and are checked only under ``NUMBA_BOUNDSCHECK=1``.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -25,7 +26,7 @@ _INT32 = ir.IntType(32)
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = int(math.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
@@ -120,19 +121,28 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, offset, stored), generate
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, offset: Any) -> Any:
-    """Start loading the cache line at `offset`."""
-
+def _prefetcher(to_write: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)[0]  # any address is harmless
         prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], prototype)
-        to_read_soon = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *to_read_soon])
+        data_needed_soon = _INT32(int(to_write)), _INT32(3), _INT32(1)
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *data_needed_soon])
         return context.get_dummy_value()
 
-    return types.void(array, offset), generate
+    return generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line at `offset`."""
+    return types.void(array, offset), _prefetcher(to_write=False)
+
+
+@intrinsic
+def prefetch_to_write(typing: Any, array: Any, offset: Any) -> Any:
+    """Start taking the cache line at `offset` from any other core that has it."""
+    return types.void(array, offset), _prefetcher(to_write=True)
 
 
 def _join(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -207,12 +217,13 @@ def _pair_products_avx2(builder: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def as_singles(typing: Any, vector: Any) -> Any:
-    """A vector of int32 as float32."""
+    """A vector of int32 or float64 as float32."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+        convert = builder.sitofp if vector.element == types.int32 else builder.fptrunc
+        return convert(arguments[0], context.get_value_type(signature.return_type))
 
-    return _Vector(types.float32)(vector), generate
+    return _Vector(types.float32, vector.lanes)(vector), generate
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from numbers import Integral
 from typing import Any, Self
 
@@ -62,18 +63,20 @@ class Workers:
 
     def run(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> None:
         """Call `function` with each task's arguments, in any order, and wait for all."""
-        waiting = iter(tasks)
+        waiting, n_threads = dict(enumerate(tasks)), min(self.count, len(tasks))
 
-        def drain() -> None:
+        def drain(rank: int) -> None:
+            # A thread begins with its own share, which it may still have in its cache.
+            own = rank * len(tasks) // max(n_threads, 1)
             try:
-                for task in waiting:
-                    function(*task)
+                for place in chain(range(own, len(tasks)), reversed(range(own))):
+                    if (task := waiting.pop(place, None)) is not None:
+                        function(*task)
             finally:
-                for _ in waiting:  # after Ctrl-C or an error, no other thread starts a task
-                    pass
+                waiting.clear()  # after Ctrl-C or an error, no other thread starts a task
 
-        helpers = [self._helpers.submit(drain) for _ in range(min(self.count, len(tasks)) - 1)]
-        drain()
+        helpers = [self._helpers.submit(drain, rank) for rank in range(1, n_threads)]
+        drain(0)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

@@ -4,12 +4,14 @@ Copies would satisfy each other's degree at no cost and drop out of a fitted gra
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.workers import Workers
 from graphfit.search.neighbours import Cloud, build_cloud
 
@@ -64,10 +66,33 @@ def distinct_points(
 
 
 def _first_occurrences(points: Floats) -> Integers:
-    # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
-    rows = (points + 0.0).view(f"V{points.itemsize * points.shape[1]}").ravel().tolist()
-    first_seen: dict[bytes, int] = {}
-    return np.fromiter(map(first_seen.setdefault, rows, range(len(rows))), np.int64, len(rows))
+    """Where different rows share a hash, their copies are left to be found as rounding twins."""
+    multipliers: Any = np.random.default_rng(0).integers(
+        1 << 63, size=points.shape[1], dtype=np.uint64
+    )
+    hashes = np.empty(len(points), np.uint64)
+    _hash_rows(
+        np.ascontiguousarray(points).view(np.uint64),
+        np.bitwise_or(multipliers, np.uint64(1)),
+        hashes,
+    )
+    _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
+    representatives = firsts[places]
+    copies = np.flatnonzero(representatives != np.arange(len(points)))
+    clashes = copies[(points[copies] != points[representatives[copies]]).any(axis=1)]
+    representatives[clashes] = clashes
+    return representatives
+
+
+@bare_kernel
+def _hash_rows(bits: Integers, multipliers: Integers, hashes: Integers) -> None:
+    for i in range(len(bits)):
+        mixed = np.uint64(0)
+        for k in range(bits.shape[1]):
+            # The test makes -0.0 hash as 0.0. The halves are folded, as round numbers end in zeros.
+            word = bits[i, k] if bits[i, k] << np.uint64(1) else np.uint64(0)
+            mixed += (word ^ word >> np.uint64(32)) * multipliers[k]
+        hashes[i] = mixed
 
 
 def _rounding_twins(cloud: Cloud) -> Booleans:

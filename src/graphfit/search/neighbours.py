@@ -7,6 +7,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.simd import aligned_zeros, peek, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product, padded, spatial_order
 from graphfit.search.sampling import Sample
@@ -51,6 +52,7 @@ class Cloud:
 
 def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = True) -> Cloud:
     """Lay out distinct points, and find `count` neighbours of each, or all if there are fewer."""
+    points = np.ascontiguousarray(points)
     lowest, highest = points.min(axis=0), points.max(axis=0)
     varying = np.flatnonzero(highest > lowest)
     spread = (highest - lowest).max()
@@ -60,13 +62,15 @@ def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = T
             "Rescale the data."
         )
     unit = 2.0 ** int(np.frexp(spread)[1])
-    laid = padded(points if len(varying) == points.shape[1] else points[:, varying])
-    centre = np.median(laid[:: max(1, len(laid) // 255)], axis=0)
     constants = np.where(highest > lowest, 0, lowest) / unit
-    laid -= centre
-    laid /= unit
-    rows = spatial_order(laid, workers)
-    laid = padded(laid[rows])
+    centre = padded(np.median(points[:: max(1, len(points) // 255), varying], axis=0)[None])[0]
+    laid = aligned_zeros((len(points), len(centre)), np.float64)
+
+    def lay_out(rows: Integers) -> None:
+        workers.split(_lay_out, len(rows), 4 * laid.size, points, rows, varying, centre, unit, laid)
+
+    lay_out(np.arange(len(points)))
+    lay_out(rows := spatial_order(laid, workers))
     n_points, count = len(laid), min(count, len(laid) - 1)
     scanner = PairScanner(laid, len(varying), workers)
     cutoffs = np.full(n_points, np.inf)
@@ -82,6 +86,23 @@ def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = T
     return Cloud(
         laid, varying, rows, unit, centre / unit, constants, scanner, neighbours, distances
     )
+
+
+@bare_kernel
+def _lay_out(
+    first: int,
+    last: int,
+    points: Floats,
+    rows: Integers,
+    columns: Integers,
+    centre: Floats,
+    unit: float,
+    laid: Floats,
+) -> None:
+    for i in range(first, last):
+        for k in range(len(columns)):
+            value = peek(points, peek(rows, i) * points.shape[1] + peek(columns, k))
+            store(laid, i * laid.shape[1] + k, (value - peek(centre, k)) * (1 / unit))
 
 
 @bare_kernel

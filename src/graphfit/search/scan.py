@@ -19,7 +19,7 @@ from graphfit.search.sampling import Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
 from graphfit.search.tiles import CEILING, pack
 
-_LEAST_THREADED_WORK = 5e6
+_LEAST_THREADED_WORK = 1e8
 _MOST_TASK_WORK = 1e9
 _LEAST_BLOCK = 4 * TILE
 

@@ -17,7 +17,7 @@ from graphfit.kernels.workers import Workers
 # An edge of weight zero is swept while its slack is below this,
 _NEARLY_TIGHT = 0.02
 # and kept while it is below this multiple of the margin by which a scan admits pairs.
-_KEPT_MARGINS = 1.25
+_KEPT_MARGINS = 2
 _MOST_INEXACT_SWEEPS = 256
 
 

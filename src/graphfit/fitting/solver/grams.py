@@ -4,7 +4,7 @@ Point ``i`` has one slot for each candidate ``(i, j)``, which follows ``r_i @ (x
 change of one weight moves the slots of its two ends by a row of each end's matrix.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,19 +12,23 @@ from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.fitting.solver.candidates import Incidence, Pairs
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
+    DOUBLE_LANES,
+    REGISTER_BYTES,
     SINGLE_LANES,
     aligned_zeros,
+    as_singles,
     load,
+    load_register,
     peek,
     prefetch,
     scaled,
-    splat,
     store,
-    total,
+    totals,
 )
 from graphfit.kernels.workers import Workers
 
 MOST_BYTES = 2 << 30
+_LANES = REGISTER_BYTES // 4
 
 
 class Grams(NamedTuple):
@@ -58,8 +62,8 @@ def build_grams(
     depth = -(-points.shape[1] // SINGLE_LANES) * SINGLE_LANES
 
     def fill(first: int, last: int) -> None:
-        steps = aligned_zeros((counts[first:last].max() + 1, depth), np.float32)
-        _fill(first, last, points, incidence, corners, steps, grams)
+        steps = aligned_zeros((counts[first:last].max() + 3, depth), np.float32)
+        _fill(first, last, points, incidence, corners, steps, np.empty(8), grams)
 
     workers.split(fill, len(points), int(corners[-1]) * depth // 4)
     return grams
@@ -100,9 +104,11 @@ def _fill(
     incidence: Incidence,
     corners: Integers,
     steps: Singles,
+    block: Floats,
     grams: Grams,
 ) -> None:
     depth, n_columns = steps.shape[1], points.shape[1]
+    zero = load_register(steps, 0) - load_register(steps, 0)
     for i in range(first, last):
         start, corner = incidence.starts[i], corners[i]
         count, width = incidence.starts[i + 1] - start, grams.starts[i + 1] - grams.starts[i]
@@ -110,18 +116,36 @@ def _fill(
             j, e = incidence.others[start + a], incidence.edges[start + a]
             grams.slots[e, int(j < i)] = grams.starts[i] + a
             grams.rows[e, int(j < i)] = corner + a * width
-            for k in range(n_columns):
-                step = peek(points, i * n_columns + k) - peek(points, j * n_columns + k)
-                store(steps, a * depth + k, step)
+            for k in range(0, n_columns, DOUBLE_LANES):
+                step = load(points, i * n_columns + k) - load(points, j * n_columns + k)
+                store(steps, a * depth + k, as_singles(step))
+        # In blocks of 2 rows by 4. The rows past `count` hold anything, and are not used.
         for a in range(0, count, 2):
-            for b in range(0, a + 1, 2):
-                aa = ab = ba = bb = splat(np.float32(0))
-                for k in range(0, depth, SINGLE_LANES):
-                    a0, a1 = load(steps, a * depth + k), load(steps, (a + 1) * depth + k)
-                    b0, b1 = load(steps, b * depth + k), load(steps, (b + 1) * depth + k)
-                    aa, ab, ba, bb = aa + a0 * b0, ab + a0 * b1, ba + a1 * b0, bb + a1 * b1
-                for place, entry in enumerate((total(aa), total(ab), total(ba), total(bb))):
-                    row, column = a + (place >> 1), b + (place & 1)
-                    if max(row, column) < count:
+            for b in range(0, min(a + 2, count), 4):
+                upper = lower = (zero, zero, zero, zero)
+                for k in range(0, depth, _LANES):
+                    four = (
+                        load_register(steps, b * depth + k),
+                        load_register(steps, (b + 1) * depth + k),
+                        load_register(steps, (b + 2) * depth + k),
+                        load_register(steps, (b + 3) * depth + k),
+                    )
+                    upper = _add_products(upper, four, load_register(steps, a * depth + k))
+                    lower = _add_products(lower, four, load_register(steps, (a + 1) * depth + k))
+                store(block, 0, totals(upper[0], upper[1], upper[2], upper[3]))
+                store(block, 4, totals(lower[0], lower[1], lower[2], lower[3]))
+                for row in range(a, min(a + 2, count)):
+                    for column in range(b, min(b + 4, count)):
+                        entry = peek(block, 4 * (row - a) + column - b)
                         store(grams.entries, corner + row * width + column, entry)
                         store(grams.entries, corner + column * width + row, entry)
+
+
+@inlined
+def _add_products(sums: Any, four: Any, one: Any) -> Any:
+    return (
+        sums[0] + four[0] * one,
+        sums[1] + four[1] * one,
+        sums[2] + four[2] * one,
+        sums[3] + four[3] * one,
+    )

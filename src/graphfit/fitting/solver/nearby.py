@@ -23,7 +23,7 @@ def search_nearby(
     graph: Incidence,
     workers: Workers,
 ) -> Pairs:
-    """Each point's worst violations among the later points two steps away in the `graph`."""
+    """Each point's most useful violations among the later points two steps away in the `graph`."""
     n_points, width = points.shape
     partners = np.full((n_points, _LISTED), -1, np.int32)
     excluded = known.excluded(n_points)
@@ -82,6 +82,10 @@ def _walk(
                 - peek(multipliers, j)
             )
             place = len(costs) - 1
+            if cost < 0:
+                # Rank by the gain of a step, which is the cost squared over the curvature.
+                curvature = 4 * difference_product(points, points, i, j)
+                cost /= np.sqrt(curvature + abs(peek(multipliers, i)) + abs(peek(multipliers, j)))
             if cost < costs[place]:
                 while place and cost < costs[place - 1]:
                     costs[place], partners[i, place] = costs[place - 1], partners[i, place - 1]

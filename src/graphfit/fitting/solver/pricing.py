@@ -11,19 +11,16 @@ import numpy as np
 
 from graphfit.core.arrays import Floats
 from graphfit.fitting.solver.candidates import Candidates, Pairs
-from graphfit.kernels.atomics import raise_to
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.simd import maximum, peek, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.lists import Lowest
 
 LISTED = 16  # the most pairs that a scan finds for one point
-# One badly placed point spoils its pairs with many others, and its own few worst will move it.
-# So a pair is passed over if its other end has a full list of pairs over twice as bad.
-_ADMISSION = 0.5
 _LEVEL_FLOOR = 0.2
 _PAIRS_PER_CHUNK = 4096
 _N_SUMS = 4
+_MOST_SHARES, _LEAST_SHARE = 8, 8  # each thread's share has so many chunks, and an array of its own
 # A scan also takes pairs within a margin of violating, since each could cost a later scan. In many
 # dimensions, where the curvature is high, far more pairs are that close.
 _CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
@@ -80,10 +77,9 @@ class Findings(NamedTuple):
     def of(cls, found: Lowest, worst_cost: float, squared_violations: float = np.inf) -> "Findings":
         """Read a scan's lists, in which a score of -1 stands for at most this violation."""
         partners, scores = found
-        last = scores[:, -1].copy()
-        admitted = (partners >= 0) & (scores <= _ADMISSION * last[partners])
-        unlisted = np.minimum(last, np.where(admitted, 0, scores).min(axis=1))
-        return cls(Pairs.listed(partners, admitted), -worst_cost * unlisted, squared_violations)
+        return cls(
+            Pairs.listed(partners, partners >= 0), -worst_cost * scores[:, -1], squared_violations
+        )
 
 
 def inner(first: Floats, second: Floats) -> float:
@@ -93,11 +89,24 @@ def inner(first: Floats, second: Floats) -> float:
 
 def price(pairs: Candidates, products: Floats, prices: Prices, workers: Workers) -> ReducedCosts:
     """Price pairs, given their products."""
-    slack, lowering = np.empty(len(products)), np.zeros(len(prices.multipliers))
-    # Fixed chunks, so that the sums do not depend on the number of threads.
-    sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, 1 + _N_SUMS))
-    arguments = pairs, products, prices, slack, lowering, sums
-    workers.split(_price, len(sums), 12 * len(products), *arguments)
+    slack, sums = (
+        np.empty(len(products)),
+        np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, 1 + _N_SUMS)),
+    )
+    # The chunks are fixed, so that the sums do not depend on the number of threads.
+    n_shares = min(workers.count, _MOST_SHARES, len(sums) // _LEAST_SHARE + 1)
+    bounds, lowerings = (
+        np.arange(n_shares + 1) * len(sums) // n_shares,
+        np.zeros((n_shares, len(prices.multipliers))),
+    )
+    workers.run(
+        _price,
+        [
+            (*bounds[k : k + 2].tolist(), pairs, products, prices, slack, lowerings[k], sums)
+            for k in range(n_shares)
+        ],
+    )
+    lowering = lowerings.max(axis=0)
     worst = float(sums[:, 0].max())
     total, weighted, squared, uphill = sums[:, 1:].sum(axis=0).tolist()
     mean = total / max(len(slack), 1)
@@ -131,7 +140,9 @@ def _price(
             uphill += cost * (weight - peek(previous, e))
             # Each end pays half, or more if the other cannot.
             one, other = peek(reserves, i), peek(reserves, j)
-            raise_to(lowering, i, min(maximum(0.5 * violation, violation - other), one))
-            raise_to(lowering, j, min(maximum(0.5 * violation, violation - one), other))
+            paid = min(maximum(0.5 * violation, violation - other), one)
+            store(lowering, i, maximum(peek(lowering, i), paid))
+            paid = min(maximum(0.5 * violation, violation - one), other)
+            store(lowering, j, maximum(peek(lowering, j), paid))
         for place, value in enumerate((worst, total, weighted, squared, uphill)):
             sums[chunk, place] = value

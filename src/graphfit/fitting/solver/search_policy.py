@@ -8,16 +8,15 @@ from graphfit.search.sampling import Sample
 Search = Literal["nearby", "sample", "scan"]
 
 # A scan's fixed cost, and one sweep more for so many points. Flat data lets it skip most pairs.
-_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 12, 300, 3000
-# New pairs a point, above which the graph is still growing, and a nearby search is worth repeating.
-_GROWING, _FRUITFUL = 0.3, 0.3
-_FEW = 0.001
+_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 300, 3000
+# Pairs found for each point. Above these the graph is still growing, a nearby search is worth
+# repeating, and a scan is worth repeating before the end.
+_GROWING, _FRUITFUL, _FEW = 1.0, 0.3, 0.1
+# Shares of the sweeps so far: the wait between searches during growth, and the longest wait.
+_GROWTH_WAIT, _LONGEST_WAIT = 0.05, 0.3
 _ERROR_FALL = 10
-_READY = 0.5
-_WAIT = 10
-_PATIENCE = 3
-_LEAST_POINTS_TO_SAMPLE = 40_000
-_MOST_SAMPLES = 2
+_READY = 0.8  # times the tolerance
+_LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 40_000, 2
 _SAMPLE_SHARE, _LARGEST_SAMPLE, _UNPROVEN_SAMPLE = 0.2, 100_000, 4000
 _UNPROVEN_NEARBY = 6
 
@@ -76,12 +75,11 @@ class SearchPolicy:
         if error <= _READY * self._tol:
             return search
         if search != "scan" or self.is_growing:
-            cost = self._nearby_cost if search == "nearby" else scan_cost
-            return search if waited >= max(min(sweeps / _WAIT, 2 * cost), sweeps / 30) else None
+            return search if waited >= _GROWTH_WAIT * sweeps else None
         # A scan finds what the error hid from the last one. Close to the end, the scan that proves
         # the bound can do that too. But a pair that is found late starts a long convergence afresh.
         is_revealing = last.added > _FEW and 30 * self._tol < error <= last.error / _ERROR_FALL
-        is_overdue = waited >= max(sweeps / _PATIENCE, 15 * scan_cost)
+        is_overdue = waited >= max(_LONGEST_WAIT * sweeps, 10 * scan_cost)
         return search if is_revealing or is_overdue else None
 
     def _choose(self, last: _Record, scan_cost: float, is_flat: bool) -> Search:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphfit.core.arrays import Integers, Reals
+from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.fitting.solver.coordinates import Coordinates, move_residuals
 from graphfit.fitting.solver.grams import Grams, move_slots, prefetch_slots, slot_product
 from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, move_multipliers
@@ -17,9 +17,13 @@ from graphfit.kernels.simd import (
     lanes_at_most,
     lanes_of,
     load,
+    load_register,
     maximum,
     peek,
+    prefetch,
+    prefetch_to_write,
     register_lanes,
+    scaled,
     splat,
     store,
     totals,
@@ -30,7 +34,9 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.layout import opaque_lanes, partial_products
 
 _SPACING = 8  # no two counters share a cache line
-_LOOKAHEAD = 3 * BATCH
+_AHEAD = 4
+_CACHED_BYTES = 100_000
+_LOOKAHEAD = _AHEAD * BATCH
 _LEAST_THREADED_EDGES = 5_000
 _MOST_WORK_PER_CALL = 1e9  # so that Ctrl-C does not have to wait
 
@@ -123,7 +129,9 @@ def _take_tasks(
                 _carry_on(schedule, direct, grams, lagrangian, a, b, share)
                 if self_weights is not None and a == b:
                     first, last = schedule.bounds[a], schedule.bounds[a + 1]
-                    _extrapolate(self_weights.changes, self_weights.previous, first, last, 1, share)
+                    _extrapolate_column(
+                        self_weights.changes, self_weights.previous, first, last, share
+                    )
             _do_task(schedule, direct, grams, lagrangian, a, b, backward)
             for block in range(a, b + 1, max(b - a, 1)):
                 if phase == n_blocks - 1:
@@ -157,27 +165,40 @@ def _carry_on(
     share: float,
 ) -> None:
     """Repeat a `share` of the last move. The sweep that follows clears any negative weight."""
-    start, stop = schedule.runs[a, b], schedule.runs[a, b + 1]
-    _extrapolate(schedule.weights, schedule.previous, start, stop, 1, share)
+    _extrapolate(
+        schedule.weights, schedule.previous, schedule.runs[a, b], schedule.runs[a, b + 1], share
+    )
     if a == b:
         first, last = schedule.bounds[a], schedule.bounds[a + 1]
-        _extrapolate(lagrangian.table, lagrangian.previous, first, last, 2, share)
+        _extrapolate_column(lagrangian.table, lagrangian.previous, first, last, share)
         if direct is not None:
             width = direct.points.shape[1]
-            _extrapolate(direct.changes, direct.previous, first * width, last * width, 1, share)
+            _extrapolate(direct.changes, direct.previous, first * width, last * width, share)
         if grams is not None:
-            start, stop = grams.starts[first], grams.starts[last]
-            _extrapolate(grams.changes, grams.previous, start, stop, 1, share)
+            _extrapolate(
+                grams.changes, grams.previous, grams.starts[first], grams.starts[last], share
+            )
 
 
 @inlined
-def _extrapolate(
-    values: Reals, previous: Reals, start: int, stop: int, stride: int, share: float
-) -> None:
-    for k in range(start, stop):
-        value = peek(values, k * stride)
-        store(values, k * stride, value + share * (value - peek(previous, k)))
+def _extrapolate(values: Reals, previous: Reals, start: int, stop: int, share: float) -> None:
+    """The range holds whole registers."""
+    for k in range(start, stop, register_lanes(values)):
+        value = load_register(values, k)
+        store(values, k, value + scaled(value - load_register(previous, k), share))
         store(previous, k, value)
+
+
+@inlined
+def _extrapolate_column(
+    table: Floats, previous: Floats, first: int, last: int, share: float
+) -> None:
+    """The first column of a table, which may be its only one."""
+    stride = table.size // len(table)
+    for i in range(first, last):
+        value = peek(table, i * stride)
+        store(table, i * stride, value + share * (value - peek(previous, i)))
+        store(previous, i, value)
 
 
 @inlined
@@ -194,14 +215,26 @@ def _do_task(
     first, last, way = (stop - BATCH, start - BATCH, -BATCH) if backward else (start, stop, BATCH)
     if direct is not None:
         width, lanes = direct.points.shape[1], register_lanes(direct.points)
+        # The rows of another block may be in another core's cache, and many rows are in none.
+        is_far = a != b or direct.points.nbytes > _CACHED_BYTES * len(schedule.runs)
         # The common widths get loops of their own, which the compiler unrolls.
         if width == lanes:
-            _relax_directly(schedule, direct, lagrangian, first, last, way, lanes, lanes)
+            _relax_directly(schedule, direct, lagrangian, first, last, way, lanes, lanes, is_far)
         elif width == 2 * lanes:
-            _relax_directly(schedule, direct, lagrangian, first, last, way, 2 * lanes, lanes)
+            _relax_directly(
+                schedule, direct, lagrangian, first, last, way, 2 * lanes, lanes, is_far
+            )
         else:
             _relax_directly(
-                schedule, direct, lagrangian, first, last, way, width, opaque_lanes(direct.points)
+                schedule,
+                direct,
+                lagrangian,
+                first,
+                last,
+                way,
+                width,
+                opaque_lanes(direct.points),
+                is_far,
             )
     if grams is not None:
         _relax_through_grams(schedule, grams, lagrangian, first, last, way)
@@ -210,6 +243,17 @@ def _do_task(
 @inlined
 def _batch(values: Integers, e: int) -> tuple[int, int, int, int]:
     return peek(values, e), peek(values, e + 1), peek(values, e + 2), peek(values, e + 3)
+
+
+@inlined
+def _prefetch_rows(direct: Coordinates, table: Floats, rows: Any, width: int) -> None:
+    for row in rows:
+        k = 0
+        while k < width:
+            prefetch(direct.points, row * width + k)
+            prefetch_to_write(direct.changes, row * width + k)
+            k += 2 * register_lanes(direct.points)
+        prefetch_to_write(table, 2 * row)
 
 
 @inlined
@@ -222,9 +266,17 @@ def _relax_directly(
     way: int,
     width: int,
     lanes: int,
+    is_far: bool,
 ) -> None:
     points, changes, _ = direct
     while e != last:
+        if is_far and (last - e) * way > _LOOKAHEAD * BATCH:
+            _prefetch_rows(
+                direct, lagrangian.table, _batch(schedule.source, e + _AHEAD * way), width
+            )
+            _prefetch_rows(
+                direct, lagrangian.table, _batch(schedule.target, e + _AHEAD * way), width
+            )
         i, j = _batch(schedule.source, e), _batch(schedule.target, e)
         moved = totals(
             partial_products(changes, points, i[0], j[0], width, lanes),
