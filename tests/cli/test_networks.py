@@ -69,7 +69,7 @@ def test_communities_writes_names_and_groups():
 
 
 def test_finding_no_community_is_explained():
-    assert "lower --density" in run("communities mesh.graph.gz --propagate -o groups.tsv")
+    assert "--method modularity" in run("communities mesh.graph.gz --propagate -o groups.tsv")
     assert Path("groups.tsv").read_text().startswith("vertex\tcommunity\tcore\n1\t-1\t0\n")
 
 
@@ -81,7 +81,7 @@ def test_the_summary_says_that_a_file_was_directed():
 @pytest.mark.parametrize("command", ["partition --parts 2", "communities"])
 def test_the_input_is_never_overwritten(command):
     before = Path("friends.csv").read_bytes()
-    with pytest.raises(ValueError, match="it is an input"):
+    with pytest.raises(ValueError, match="it is the input"):
         run(f"{command} friends.csv -o ./friends.csv")
     assert Path("friends.csv").read_bytes() == before
 

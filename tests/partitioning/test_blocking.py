@@ -67,7 +67,7 @@ def test_propagation_reaches_the_fringe_but_not_other_components():
 
 
 def test_a_hub_does_not_make_all_pairs():
-    result = gf.communities(disjoint(star(100_000), complete(6)))  # 5e9 pairs share the hub
+    result = gf.communities(disjoint(star(100_000), complete(6)), 0.4)  # 5e9 pairs share the hub
     assert np.flatnonzero(result.labels == 0).tolist() == list(range(100_000, 100_006))
     assert result.sizes.tolist() == [6]
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from graphfit.cli.graph_options import (
+    Encoding,
     GraphFile,
     Header,
     Unweighted,
@@ -21,9 +22,6 @@ from graphfit.cli.graph_options import (
 from graphfit.cli.output import JsonOption, print_summary
 from graphfit.cli.plot_option import PlotOption, check_plot
 
-if TYPE_CHECKING:
-    pass
-
 commands = typer.Typer()
 
 
@@ -35,35 +33,50 @@ def communities(
         typer.Option(
             "--output",
             "-o",
-            help="A .csv or .tsv of vertices and communities, with -1 outside them all. "
+            help="A .csv or .tsv of vertices and their communities. "
             "[default: the graph's name, ending in .communities.csv]",
         ),
     ] = None,
+    method: Annotated[
+        Literal["modularity", "blocking"] | None,
+        typer.Option(help="modularity, unless a flag for blocking is given."),
+    ] = None,
+    resolution: Annotated[
+        float | None, typer.Option(help="modularity: above 1 for smaller communities.")
+    ] = None,
     density: Annotated[
-        float, typer.Option(help="The least share of a community's pairs that are edges.")
-    ] = 0.4,
+        float | None,
+        typer.Option(help="blocking: the least share of pairs that are edges; 0.4 by default."),
+    ] = None,
     propagate: Annotated[
-        bool, typer.Option("--propagate", help="Let the other vertices join their neighbours.")
+        bool, typer.Option("--propagate", help="blocking: other vertices join their neighbours.")
     ] = False,
-    min_size: Annotated[int, typer.Option(min=2, help="The fewest vertices in a community.")] = 3,
+    min_size: Annotated[
+        int | None, typer.Option(min=2, help="blocking: the fewest vertices; 3 by default.")
+    ] = None,
     header: Header = None,
     weight: Weight = None,
     unweighted: Unweighted = False,
+    encoding: Encoding = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the dense groups of a network, without being told how many."""
+    """Find the communities of a network, without being told how many."""
     from graphfit import partitioning
     from graphfit.io import vertex_tables
 
     check_plot(plot)
-    graph = read(file, header, weight, unweighted)
+    graph = read(file, header, weight, unweighted, encoding)
     output = output or unzipped(file).with_suffix(".communities.csv")
     vertex_tables.check_vertex_output(output, file)
-    result = partitioning.communities(graph, density, propagate=propagate, min_size=min_size)
+    result = partitioning.communities(
+        graph, density, method=method, resolution=resolution, propagate=propagate, min_size=min_size
+    )
     columns = {"community": result.labels} | ({"core": result.core * 1} if propagate else {})
     vertex_tables.write_vertex_table(graph, columns, output)
     summary: dict[str, Any] = graph_facts(graph) | {
+        "method": result.method,
+        "modularity": round(result.modularity, 4),
         "communities": len(result.sizes),
         "sizes": listed(result.sizes.tolist(), as_json),
         "unassigned": int((result.labels < 0).sum()),
@@ -71,8 +84,8 @@ def communities(
     }
     if not len(result.sizes):
         summary["notes"].append(
-            f"no group of similar vertices has density {density:g}; lower --density, or split the "
-            "graph with graphfit partition"
+            "no group of similar vertices is dense enough; --method modularity, with no flags for "
+            "blocking, gives every vertex a community"
         )
     summary |= draw(plot, graph, "community", result.labels, file.name)
     print_summary(summary, as_json)

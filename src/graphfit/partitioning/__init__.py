@@ -1,6 +1,6 @@
 """Splitting a graph into balanced parts, ordering it for factorisation and finding its groups."""
 
-from graphfit.partitioning.blocking import Communities, communities
+from graphfit.partitioning.community_search import Communities, communities
 from graphfit.partitioning.connectivity import fiedler
 from graphfit.partitioning.dissection import nested_dissection
 from graphfit.partitioning.methods import Partition, partition

@@ -1,99 +1,14 @@
 """Communities as the dense blocks of the adjacency, after Chen and Saad."""
 
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from graphfit.core.adjacency import check_adjacency
-from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.core.checks import check_count
+from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.jit import bare_kernel
-from graphfit.partitioning.propagation import propagate_labels
 from graphfit.partitioning.similarity import most_similar_pairs
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Communities:
-    """The dense groups of a graph, numbered from the largest core down.
-
-    Attributes
-    ----------
-    labels : ndarray of shape (n_vertices,)
-        Each vertex's community, or -1 outside all of them.
-    core : ndarray of shape (n_vertices,)
-        Whether a vertex is in a dense block, as opposed to outside or added by propagation.
-    order : ndarray of shape (n_vertices,)
-        ``A[order][:, order]`` has the communities as blocks along its diagonal, each core first.
-    sizes : ndarray of shape (n_communities,)
-        The number of vertices with each label.
-    densities : ndarray of shape (n_communities,)
-        The share of each core's pairs of vertices that are edges.
-    """
-
-    labels: Integers
-    core: Booleans
-    order: Integers
-    sizes: Integers
-    densities: Floats
-
-    def __repr__(self) -> str:
-        return (
-            f"<Communities: {len(self.sizes)}, holding {self.sizes.sum()} of {len(self.labels)} "
-            "vertices>"
-        )
-
-
-def communities(
-    A: Any, density: float = 0.4, *, propagate: bool = False, min_size: int = 3
-) -> Communities:
-    """Find the dense groups of a graph, without being told how many there are.
-
-    Vertices with similar neighbours are merged by single linkage, and each highest group of that
-    hierarchy that is dense enough is a community's core.
-
-    Parameters
-    ----------
-    A : Graph, sparse matrix, array or NetworkX graph
-    density : float
-        The least ``E / (V (V - 1) / 2)`` of a core with ``V`` vertices and ``E`` edges. Weights
-        shape the similarities, but density counts edges.
-    propagate : bool
-        Whether the other vertices join the communities of their neighbours. A component with no
-        core stays at -1.
-    min_size : int
-        The fewest vertices in a core.
-
-    Returns
-    -------
-    Communities
-
-    Examples
-    --------
-    >>> A = np.kron(np.eye(2), np.ones((4, 4)))
-    >>> A[3, 4] = A[4, 3] = 1
-    >>> communities(A, density=0.8).labels.tolist()
-    [0, 0, 0, 0, 1, 1, 1, 1]
-    """
-    if not isinstance(density, Real) or not 0 < float(density) <= 1:
-        raise ValueError(f"density must be a number in (0, 1], not {density!r}.")
-    min_size = max(2, check_count("min_size", min_size))
-    adjacency = check_adjacency(A)
-    leaves, starts, sizes, densities = _dense_blocks(adjacency, float(density), min_size)
-    labels = np.full(len(leaves), -1, np.int32)
-    for label, (start, size) in enumerate(zip(starts, sizes, strict=True)):
-        labels[leaves[start : start + size]] = label
-    core = labels >= 0
-    if propagate and len(sizes):
-        labels = propagate_labels(adjacency, labels)
-    blocks = np.where(labels >= 0, labels, len(sizes))
-    order = leaves[np.lexsort((~core[leaves], blocks[leaves]))]
-    return Communities(labels, core, order, np.bincount(labels[labels >= 0]), densities)
-
-
-def _dense_blocks(
+def dense_blocks(
     adjacency: sparse.csr_array, density: float, min_size: int
 ) -> tuple[Integers, Integers, Integers, Floats]:
     """The hierarchy's leaves in order, and each highest dense node's start, size and density."""
