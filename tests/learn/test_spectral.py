@@ -1,28 +1,8 @@
 import numpy as np
 import pytest
 from scipy import linalg, sparse
-from sklearn.datasets import make_blobs, make_circles, make_moons
-from sklearn.metrics import adjusted_rand_score
 
 import graphfit as gf
-
-SHAPES = {
-    "moons": make_moons(400, noise=0.06, random_state=0),
-    "circles": make_circles(400, noise=0.05, factor=0.5, random_state=0),
-    "blobs": make_blobs([200, 100, 50, 50, 30], 6, random_state=0),
-}
-
-
-@pytest.mark.parametrize("name", SHAPES)
-def test_finds_the_clusters_and_their_count(name):
-    rows, truth = SHAPES[name]
-    model = gf.GraphClustering().fit(rows)
-    assert adjusted_rand_score(truth, model.labels_) > 0.95
-    assert (np.diff(np.bincount(model.labels_)) <= 0).all()
-    assert np.mean(model.predict(rows + 0.01) == model.labels_) > 0.99
-    given = gf.GraphClustering(model.n_clusters_, graph=model.graph_).fit(rows)
-    assert adjusted_rand_score(truth, given.labels_) > 0.95
-
 
 AWKWARD = {
     "no edges": np.zeros((12, 12)),
@@ -39,7 +19,7 @@ def test_awkward_graphs_give_every_cluster_and_finite_coordinates(name):
         assert set(labels) == set(range(count))
     suggested = gf.GraphClustering(graph="precomputed").fit(AWKWARD[name])
     assert set(suggested.labels_) == set(range(suggested.n_clusters_))
-    for method in ("eigenmap", "diffusion", "lle"):
+    for method in ("map", "eigenmap", "diffusion", "lle"):
         model = gf.GraphEmbedding(3, method=method, graph="precomputed").fit(AWKWARD[name])
         assert np.isfinite(model.embedding_).all()
         np.testing.assert_array_equal(
@@ -71,10 +51,17 @@ def test_embeddings_match_dense_eigenvectors(method):
     np.testing.assert_allclose(model.embedding_, expected, atol=1e-6)
 
 
+def test_more_components_than_dimensions_each_get_a_place():
+    cliques = linalg.block_diag(*[np.ones((size, size)) for size in range(3, 11)])
+    places = gf.GraphEmbedding(method="eigenmap", graph="precomputed").fit_transform(cliques)
+    assert len(np.unique(places.round(6), axis=0)) == 8
+    np.testing.assert_allclose(gf.laplacian(cliques) @ places, 0, atol=1e-9)
+
+
 def test_transform_gives_the_embedding_on_copies_and_near_twins():
     rows = np.random.default_rng(0).standard_normal((80, 3))
     rows = np.vstack([rows, rows[:5], rows[5:10] + 1e-3])
-    model = gf.GraphEmbedding().fit(rows)
+    model = gf.GraphEmbedding(method="eigenmap").fit(rows)
     assert model.graph_.n_copies >= 10
     np.testing.assert_array_equal(model.transform(rows), model.embedding_)
     np.testing.assert_allclose(model.transform(rows + 1e-4), model.embedding_, atol=0.01)

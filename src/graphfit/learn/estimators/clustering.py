@@ -1,26 +1,36 @@
-"""Spectral clustering on the graph."""
+"""Clustering on the graph."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import ClusterMixin
 
 from graphfit.core.arrays import Integers
-from graphfit.core.checks import check_count
-from graphfit.learn.estimators.base import GraphEstimator, documented
-from graphfit.learn.methods.spectral import spectral_clusters
+from graphfit.core.checks import check_count, check_positive
+from graphfit.core.wording import option
+from graphfit.kernels.native_threads import serial_blas
+from graphfit.kernels.workers import Workers
+from graphfit.learn.estimators.base import documented
+from graphfit.learn.estimators.unsupervised import UnsupervisedEstimator
+from graphfit.learn.methods.clusters import find_clusters
+from graphfit.learn.profiles import describe_groups
+from graphfit.partitioning.modularity import numbered_by_size
 
 
 @documented
 @dataclass(repr=False, eq=False)
-class GraphClustering(ClusterMixin, GraphEstimator):
-    """Normalised spectral clustering with k-means, on the graph's affinity.
+class GraphClustering(ClusterMixin, UnsupervisedEstimator):
+    """The clusters on which partitions of the graph at several resolutions agree.
 
     Parameters
     ----------
     n_clusters : int, optional
-        By default the count, from 2 to 20, after which the eigenvalues jump most.
+        By default the count that the partitions support most.
+    resolution : float, optional
+        Instead of a count: above `resolution_` for finer clusters, and below it for coarser.
     {graph_parameters}
 
     Attributes
@@ -28,8 +38,13 @@ class GraphClustering(ClusterMixin, GraphEstimator):
     labels_ : ndarray of shape (n_rows,)
         Clusters are numbered from 0 by falling size, and none is empty.
     n_clusters_ : int
-    eigenvalues_ : ndarray
-        The smallest eigenvalues of the normalised Laplacian, from 0 up.
+    resolution_ : float
+        The resolution of modularity that gives about this many clusters.
+    stability_ : float
+        The mean adjusted Rand index between the clusters and the five partitions nearest in count.
+        Near 1 the groups are clear, and below about 0.7 other borders would do as well.
+    next_counts_ : tuple of int
+        Up to three other counts, the best supported first.
     {graph_attributes}
 
     Examples
@@ -41,29 +56,55 @@ class GraphClustering(ClusterMixin, GraphEstimator):
     """
 
     n_clusters: int | None = None
+    _: KW_ONLY
+    resolution: float | None = None
 
+    @serial_blas()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the graph to the rows of X and cluster them. `y` is ignored."""
-        count = None if self.n_clusters is None else check_count("n_clusters", self.n_clusters)
-        fitted = self._fit_graph(self._read_fit_input(X))
+        count, resolution = self.n_clusters, self.resolution
+        if count is not None and resolution is not None:
+            raise ValueError(
+                f"{option('n_clusters')} and {option('resolution')} both say how many clusters "
+                "there are. Give one of them."
+            )
+        if count is not None:
+            count = check_count(option("n_clusters"), count)
+        if resolution is not None:
+            resolution = check_positive(option("resolution"), resolution)
+        fitted = self._fit_joined_graph(self._read_fit_input(X))
         vertices = fitted.vertices
         if count is not None and count > len(vertices):
             raise ValueError(
-                f"n_clusters is {count}, but X has only {len(vertices)} distinct rows. Ask for "
-                "fewer clusters, or pass merge=0 to keep near twins apart."
+                f"{option('n_clusters')} is {count}, but there are only {len(vertices)} distinct "
+                f"rows. Ask for fewer, or pass {option('merge', 0)} to keep near twins apart."
             )
-        seed = 0 if self.random_state is None else self.random_state
-        clusters, self.eigenvalues_ = spectral_clusters(vertices, count, seed)
-        by_size = np.argsort(-np.bincount(clusters[vertices.of_row]), kind="stable")
-        self.labels_ = np.argsort(by_size)[clusters][vertices.of_row]
-        self.n_clusters_ = len(by_size)
+        with Workers(self.n_jobs) as workers:
+            found = find_clusters(vertices, count, resolution, self._seed, workers)
+        labels, self.resolution_, self.stability_, self.next_counts_ = found
+        self.labels_ = numbered_by_size(labels[vertices.of_row])
+        self.n_clusters_ = int(self.labels_.max()) + 1
         self._keep(fitted)
         return self
 
     def predict(self, X: Any) -> Integers:
         """The cluster of fitted or new rows, by the weighted vote of their neighbours."""
-        weights = self._place(X).weights.tocoo()
-        votes = np.zeros((weights.shape[0], self.n_clusters_))
-        clusters = self.labels_[self._fitted.vertices.rows]
-        np.add.at(votes, (weights.row, clusters[weights.col]), weights.data)
-        return votes.argmax(axis=1)
+        weights, clusters = self._place(X).weights, self.labels_[self._fitted.vertices.rows]
+        members = sparse.csr_array((np.ones(len(clusters)), (np.arange(len(clusters)), clusters)))
+        return (weights @ members).argmax(axis=1)
+
+    def describe(self, X: Any) -> pd.DataFrame:
+        """A row for each cluster of the fitted table `X`.
+
+        The columns are the `size`, the index of a `typical_row`, a short `name`, and the `traits`:
+        a list of up to three columns that set the cluster apart, in the table's units and words.
+        """
+        if self._is_precomputed:
+            raise ValueError("A precomputed graph has no columns by which to describe clusters.")
+        table = self._readable(X)
+        if len(table.features) != len(self.labels_):
+            raise ValueError(
+                f"X has {len(table.features):,} rows, but {len(self.labels_):,} were clustered. "
+                "Pass the table that was fitted."
+            )
+        return describe_groups(table, self.labels_)

@@ -1,4 +1,4 @@
-"""Spectral embedding on the graph."""
+"""Maps and spectral embeddings of the graph."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, get_args
@@ -7,21 +7,26 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice, check_count, check_positive
-from graphfit.learn.estimators.base import GraphEstimator, documented
-from graphfit.learn.methods.spectral import Embedding, spectral_embedding
+from graphfit.core.wording import option
+from graphfit.kernels.native_threads import serial_blas
+from graphfit.learn.estimators.base import documented
+from graphfit.learn.estimators.unsupervised import UnsupervisedEstimator
+from graphfit.learn.methods.maps import MAX_MAP_DIMENSIONS, map_coordinates, place_on_map
+from graphfit.learn.methods.spectral import SpectralMethod, spectral_embedding
 
 
 @documented
 @dataclass(repr=False, eq=False)
-class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstimator):
+class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnsupervisedEstimator):
     """Coordinates in a few dimensions that keep neighbours in the graph close.
 
     Parameters
     ----------
     n_components : int, default=2
-    method : {"eigenmap", "diffusion", "lle"}, default="eigenmap"
-        Laplacian eigenmaps or diffusion maps on the affinity, or the coordinates that the
-        adjacency best reconstructs, which minimise ``‖L Y‖²`` as in locally linear embedding.
+    method : {"map", "eigenmap", "diffusion", "lle"}, default="map"
+        "map" is t-SNE on the graph's affinity. It is for pictures, so above 3 dimensions the
+        eigenmap takes its place. The others are Laplacian eigenmaps and diffusion maps on the
+        affinity, and the coordinates that minimise ``‖L Y‖²``, as in locally linear embedding.
     diffusion_time : float, default=10
         The steps of the lazy random walk, for "diffusion".
     {graph_parameters}
@@ -29,9 +34,10 @@ class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEst
     Attributes
     ----------
     embedding_ : ndarray of shape (n_rows, n_components)
-        In each column the entry of largest magnitude is positive.
-    eigenvalues_ : ndarray of shape (n_components,)
-        Of the random-walk Laplacian, or of ``L @ L`` for "lle".
+    method_ : str
+        The method that was used.
+    eigenvalues_ : ndarray of shape (n_components,) or None
+        Of the random-walk Laplacian, or of ``L @ L`` for "lle". A map has none.
     {graph_attributes}
 
     Examples
@@ -43,22 +49,31 @@ class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEst
 
     n_components: int = 2
     _: KW_ONLY
-    method: Any = "eigenmap"
+    method: Any = "map"
     diffusion_time: float = 10
 
+    @serial_blas()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the graph to the rows of X and embed them. `y` is ignored."""
-        count = check_count("n_components", self.n_components)
-        check_choice("method", self.method, get_args(Embedding))
+        count = check_count(option("n_components"), self.n_components)
+        check_choice("method", self.method, ("map", *get_args(SpectralMethod)))
         time = check_positive("diffusion_time", self.diffusion_time)
-        fitted = self._fit_graph(self._read_fit_input(X))
+        is_too_many = self.method == "map" and count > MAX_MAP_DIMENSIONS
+        self.method_: Any = "eigenmap" if is_too_many else self.method
+        fit_graph = self._fit_joined_graph if self.method_ == "map" else self._fit_graph
+        fitted = fit_graph(self._read_fit_input(X))
         vertices = fitted.vertices
         if count >= len(vertices):
             raise ValueError(
-                f"n_components is {count}, but n_samples={len(vertices)} distinct rows span at "
+                f"{option('n_components')} is {count}, but {len(vertices)} distinct rows span at "
                 f"most {len(vertices) - 1}. Ask for fewer."
             )
-        self.eigenvalues_, coordinates = spectral_embedding(vertices, count, self.method, time)
+        self.eigenvalues_: Floats | None = None
+        if self.method_ == "map":
+            affinity = vertices.weighted("affinity")
+            coordinates = map_coordinates(affinity, vertices.points, count, self._seed)
+        else:
+            self.eigenvalues_, coordinates = spectral_embedding(vertices, count, self.method_, time)
         self.embedding_ = coordinates[vertices.of_row]
         self._n_features_out = count
         self._keep(fitted)
@@ -69,5 +84,6 @@ class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEst
         return self.fit(X).embedding_.copy()
 
     def transform(self, X: Any) -> Floats:
-        """Embed rows at the weighted mean of their neighbours. Fitted rows get `embedding_`."""
-        return self._place(X).weights @ self.embedding_[self._fitted.vertices.rows]
+        """Embed rows among their neighbours. Fitted rows get their `embedding_`."""
+        weights, known = self._place(X).weights, self.embedding_[self._fitted.vertices.rows]
+        return place_on_map(weights, known) if self.method_ == "map" else weights @ known

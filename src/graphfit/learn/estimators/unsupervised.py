@@ -1,0 +1,46 @@
+"""What the estimators that learn without labels share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from graphfit.core.arrays import Floats
+from graphfit.core.graph import Graph
+from graphfit.core.space import to_points
+from graphfit.learn.estimators.base import Fitted, GraphEstimator
+from graphfit.learn.metrics.indicators import indicator_weights
+from graphfit.learn.readable import ReadableTable
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class UnsupervisedEstimator(GraphEstimator):
+    """The base of clustering, embedding and outlier detection."""
+
+    @property
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return 0
+        return int(check_random_state(self.random_state).randint(1 << 30))
+
+    def _read_fit_input(self, X: Any) -> Any:
+        # The commands prepare a table themselves, and hand it over with its columns.
+        return super()._read_fit_input(X.features if isinstance(X, ReadableTable) else X)
+
+    def _fit_joined_graph(self, data: Any) -> Fitted:
+        """The graph of a table whose categories weigh too little to break it into specks."""
+        weights = None
+        if self.scale == "auto" and not (self._is_precomputed or isinstance(self.graph, Graph)):
+            if (scaling := self._scaling(data)) is not None:
+                weights = indicator_weights(to_points(data, scaling, "euclidean"))
+        return self._fit_graph(data, weights)
+
+    def _readable(self, X: Any, features: Floats | None = None) -> ReadableTable:
+        """The rows of `X` with the names and forms of their columns."""
+        if isinstance(X, ReadableTable):
+            return X
+        if features is None:
+            check_is_fitted(self, "graph_")
+            features = self._read_rows(X, reset=False)
+        return ReadableTable.of(X, features, self.preparation_)
