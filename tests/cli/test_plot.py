@@ -1,8 +1,10 @@
 import json
 from pathlib import Path
 
+import networkx as nx
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from sklearn.datasets import load_iris
 from typer.testing import CliRunner
 
@@ -65,7 +67,32 @@ def test_given_coordinates(figures):
     IRIS.iloc[:, :2].to_csv("iris.xyz", sep=" ", header=False, index=False)
     plot("iris.mtx --coordinates iris.xyz -o out.png")
     dots = figures[0].axes[0].collections[1].get_offsets()
-    assert dots.tolist() == IRIS.iloc[:, :2].to_numpy().tolist()
+    assert sorted(dots.tolist()) == sorted(IRIS.iloc[:, :2].to_numpy().tolist())
+
+
+def test_a_vertex_attribute_is_a_colour(figures):
+    nx.write_gml(nx.karate_club_graph(), "club.gml")
+    plot("club.gml --color CLUB -o out.png")
+    legend = figures[0].axes[0].get_legend()
+    assert [text.get_text() for text in legend.texts] == ["Mr. Hi", "Officer"]
+
+
+def test_coordinates_and_rows_are_matched_by_name(figures):
+    Path("path.csv").write_text("source,target\nann,bob\nbob,cy\n")
+    Path("places.csv").write_text("vertex,x,y\ncy,2,20\nann,0,5\nbob,1,10\n")
+    plot("path.csv --edge-list --coordinates places.csv --rows places.csv --color y -o out.png")
+    edges, dots = figures[0].axes[0].collections
+    assert [ends.tolist() for ends in edges.get_segments()] == [
+        [[0, 5], [1, 10]],
+        [[1, 10], [2, 20]],
+    ]
+    legend = figures[0].axes[0].get_legend()
+    colours = {
+        t.get_text(): key.get_color()
+        for t, key in zip(legend.texts, legend.legend_handles, strict=True)
+    }
+    for (_, y), colour in zip(dots.get_offsets(), dots.get_facecolors(), strict=True):
+        assert to_hex(colour) == colours[f"{y:g}"]
 
 
 def test_a_page_has_the_rows():
@@ -79,7 +106,7 @@ def test_a_page_has_the_rows():
     [
         ("edges.csv -o out.png", "--edge-list"),
         ("iris.npz --color target -o out.png", "--rows"),
-        ("iris.npz --rows edges.csv -o out.png", "has 50 vertices"),
+        ("iris.npz --rows edges.csv -o out.png", "50 vertices"),
         ("iris.npz --kind convergence -o out.png", "while fitting"),
         ("iris.mtx --kind residuals -o out.png", "graph with points"),
         ("iris.npz --kind degrees -o out.html", "Use .png"),

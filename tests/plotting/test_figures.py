@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
+from sklearn.datasets import make_blobs
 
 import graphfit as gf
 from graphfit import plotting
@@ -121,3 +123,44 @@ def test_mistakes(graph, ax):
         plotting.plot_adjacency(graph, np.zeros(30, int), ax=ax)
     with pytest.raises(ValueError, match="no progress"):
         plotting.plot_convergence([], ax=ax)
+
+
+def test_a_wide_table_is_mapped_and_its_groups_are_named_where_they_lie(ax):
+    rows, group = make_blobs(150, 6, random_state=0)
+    names = np.array(["$a$", "b", "c"])[group]
+    graph = gf.knn_graph(rows)
+    plotting.plot_graph(graph, names, ax=ax)
+    places = plotting.graph_positions(graph)
+    assert_array_equal(places, gf.GraphEmbedding(graph=graph).fit_transform(rows))
+    nearest = KDTree(places).query([text.get_position() for text in ax.texts])[1]
+    assert [text.get_text() for text in ax.texts] == names[nearest].tolist() == ["$a$", "b", "c"]
+
+
+def test_groups_that_are_mixed_are_not_named(ax):
+    rows = np.random.default_rng(0).random((300, 2))
+    assert not plotting.plot_graph(gf.knn_graph(rows, 3), np.arange(300) % 3, ax=ax).texts
+
+
+def test_edges_are_drawn_unless_they_would_make_a_hairball():
+    mesh = nx.grid_2d_graph(50, 50)
+    tidy, tangled = np.array(list(mesh)), np.random.default_rng(0).random((2500, 2))
+    drawn = [
+        len(plotting.plot_graph(mesh, ax=Figure().subplots(), **options).collections) == 2
+        for options in (
+            {"positions": tidy},
+            {"positions": tangled},
+            {"positions": tangled, "edges": True},
+            {"positions": tidy, "edges": False},
+        )
+    ]
+    assert drawn == [True, False, True, False]
+
+
+@pytest.mark.parametrize(("n_given", "outlined"), [(4, "given"), (26, "filled")])
+def test_the_fewer_of_the_given_and_filled_labels_are_outlined(graph, ax, n_given, outlined):
+    given = np.arange(30) < n_given
+    dots = plotting.plot_graph(graph, np.arange(30) % 2, given=given, ax=ax).collections[1]
+    marked = dots.get_offsets()[np.array(dots.get_linewidths()) > 0]
+    expected = POINTS[given == (outlined == "given")]
+    assert_allclose(np.sort(marked[:, 0]), np.sort(expected[:, 0]))
+    assert ax.get_legend().texts[2].get_text() == outlined

@@ -7,12 +7,11 @@ import typer
 
 from graphfit.cli.fit_options import FitOptions
 from graphfit.cli.output import JsonOption, graph_summary, print_summary
-from graphfit.cli.plot_option import check_plot, save_plot
+from graphfit.cli.plot_option import ColorOption, check_plot, color_column, save_plot
 from graphfit.cli.table_options import table_summary, with_table_options
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
     from graphfit.core.graph import Graph
     from graphfit.fitting.progress import Progress
@@ -21,17 +20,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Kind = Literal["graph", "residuals", "degrees", "spectrum", "convergence", "blocks"]
-_GRAPH_EXTENSIONS = (
-    ".npz",
-    ".mtx",
-    ".gml",
-    ".graph",
-    ".metis",
-    ".mgraph",
-    ".edges",
-    ".edgelist",
-    ".el",
-)
 
 
 @commands.command()
@@ -47,14 +35,15 @@ def plot(
         ),
     ],
     kind: Annotated[Kind, typer.Option(help="What to draw.")] = "graph",
-    color: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Colour or block by a column, and do not fit to it."),
-    ] = None,
+    color: ColorOption = None,
     layout: Annotated[
-        Literal["auto", "points", "hops", "spectral"],
-        typer.Option(help="Place vertices by their points (auto), or by the edges alone."),
+        Literal["auto", "map", "points", "hops", "spectral"],
+        typer.Option(help="Where vertices go; auto is a map, but for meshes and planar points."),
     ] = "auto",
+    edges: Annotated[
+        bool | None,
+        typer.Option("--edges/--no-edges", help="By default they are drawn where they help."),
+    ] = None,
     rows: Annotated[
         Path | None,
         typer.Option(
@@ -72,99 +61,71 @@ def plot(
     options: FitOptions,
 ) -> None:
     """Draw a graph, its residuals, degrees, spectrum or blocks, or the solver's convergence."""
-    from graphfit.io.graph_files import extension_of, read_graph
-    from graphfit.io.tables import read_table
+    from graphfit.io.extensions import is_graph_file
+    from graphfit.io.vertex_tables import read_vertex_table
 
     check_plot(output, page=kind == "graph")
-    is_graph = edge_list or extension_of(file) in _GRAPH_EXTENSIONS
+    is_graph = edge_list or is_graph_file(file)
     if kind == "convergence" and (is_graph or options.model in ("knn", "epsilon")):
         raise ValueError("Convergence is drawn while fitting. Give a table and an optimal model.")
     if rows and not is_graph:
         raise ValueError("--rows goes with a graph file. Leave it out, or pass --edge-list.")
-    if color and is_graph and not rows:
-        raise ValueError("--color names a column of a table. Give that table with --rows.")
-    table: Table | None
     history: list[Progress] = []
     if is_graph:
-        graph = read_graph(file)
-        table = _check_length(options.read(rows), graph) if rows else None
+        graph, cells, labels = _read_network(file, rows, color, options)
         summary: dict[str, Any] = {"reading": graph.parameters.get("notes", [])}
     else:
-        table = options.read(file)
-        names = [name.casefold() for name in table.frame.columns]
-        if names[:2] == ["source", "target"] and len(names) <= 3:
-            raise ValueError(
-                f"{file} looks like a list of edges. Pass --edge-list, or if it is a table, save "
-                "its graph with 'graphfit fit' and plot that."
-            )
+        table = _read_table(file, options)
         preparation = options.prepare(table, [color] if color else [])
         graph, history = options.fit(table, preparation)
+        cells, labels = table.frame, color_column(table, color) if color else None
         summary = table_summary(table, preparation, as_json)
-    labels = _labels(table, color, options) if table and color else None
     title = f"{file.name}: {graph.n_vertices:,} vertices, {graph.n_edges:,} edges"
     if kind == "graph":
-        positions: Any = layout
-        if coordinates:
-            positions = _positions(_check_length(read_table(coordinates), graph))
-        hover = table and table.frame.drop(columns=[] if labels is None else [labels.name])
-        save_plot(output, graph, labels, positions=positions, rows=hover, title=title)
+        positions = read_vertex_table(graph, coordinates) if coordinates else layout
+        hover = cells.drop(columns=[] if labels is None else [labels.name])
+        if graph.points is not None and hover.empty:
+            hover = None  # a saved graph shows its points
+        save_plot(output, graph, labels, positions=positions, edges=edges, rows=hover, title=title)
     else:
-        from graphfit.plotting.files import figure_file
+        from graphfit.plotting.files import save_chart
 
-        with figure_file(output, title, (11, 6) if kind == "blocks" else (8, 6)) as figure:
-            _draw_chart(figure, kind, graph, labels, history)
+        save_chart(kind, graph, output, labels, history, title)
     print_summary(summary | graph_summary(graph) | {"output": str(output)}, as_json)
 
 
-def _check_length(table: "Table", graph: "Graph") -> "Table":
-    if len(table.frame) != graph.n_vertices:
+def _read_table(file: Path, options: FitOptions) -> "Table":
+    table = options.read(file)
+    names = [name.casefold() for name in table.frame.columns]
+    if names[:2] == ["source", "target"] and len(names) <= 3:
         raise ValueError(
-            f"{table.path} has {len(table.frame):,} rows, but the graph has {graph.n_vertices:,} "
-            "vertices. Give one row for each vertex, in their order."
+            f"{file} looks like a list of edges. Pass --edge-list, or if it is a table, save "
+            "its graph with 'graphfit fit' and plot that."
         )
     return table
 
 
-def _positions(table: "Table") -> Any:
-    from graphfit.prepare.columns import as_numbers
+def _read_network(
+    file: Path, rows: Path | None, color: str | None, options: FitOptions
+) -> tuple["Graph", "pd.DataFrame", "pd.Series | None"]:
+    """The graph, what is known of each vertex, and the column of that to colour by."""
+    from graphfit.io import vertex_tables
+    from graphfit.io.graph_files import read_graph
+    from graphfit.prepare.text import find_name
 
-    if table.frame.shape[1] not in (2, 3):
-        raise ValueError(f"{table.path} must have two or three columns: x, y and perhaps z.")
-    return table.frame.apply(as_numbers)
-
-
-def _labels(table: "Table", color: str, options: FitOptions) -> "pd.Series":
-    labels = table.frame[table.find(color)]
-    if labels.name in map(table.find, options.categorical or ()):
-        return labels.astype("category")
-    # As floats, many different whole numbers get a colour scale.
-    return labels.astype(float) if labels.dtype.kind in "iu" else labels
-
-
-def _draw_chart(
-    figure: "Figure",
-    kind: Kind,
-    graph: "Graph",
-    labels: "pd.Series | None",
-    history: "list[Progress]",
-) -> None:
-    from graphfit import plotting
-
-    if kind == "residuals":
-        plotting.plot_residuals(graph, ax=figure.subplots())
-    elif kind == "degrees":
-        plotting.plot_degrees(graph, ax=figure.subplots())
-    elif kind == "spectrum":
-        plotting.plot_spectrum(graph, ax=figure.subplots())
-    elif kind == "convergence":
-        plotting.plot_convergence(history, ax=figure.subplots())
-    else:
-        if labels is None:
-            from graphfit.partitioning import communities
-
-            order, heading = communities(graph).order, "by community"
-        else:
-            order, heading = labels.factorize(sort=True)[0].argsort(kind="stable"), "by label"
-        before, after = figure.subplots(1, 2)
-        plotting.plot_adjacency(graph, ax=before).set_title("as given")
-        plotting.plot_adjacency(graph, order, ax=after).set_title(heading)
+    graph = read_graph(file, encoding=options.encoding)
+    keys = vertex_tables.vertex_keys(graph)
+    if rows:
+        table = options.read(rows)
+        cells = vertex_tables.rows_by_vertex(graph, table)
+        labels = color_column(table, color).loc[cells.index] if color else None
+        return graph, cells.set_axis(keys).rename_axis("vertex"), labels
+    cells = vertex_tables.vertex_attributes(graph).set_axis(keys).rename_axis("vertex")
+    if not color:
+        return graph, cells, None
+    if cells.empty:
+        raise ValueError(f"{file} has no vertex attributes to colour by. Give a table with --rows.")
+    labels = cells[find_name(color, list(cells))]
+    if labels.name in (find_name(name, list(cells)) for name in options.categorical or ()):
+        return graph, cells, labels.astype("category")
+    return graph, cells, labels.astype(float) if labels.dtype.kind in "iu" else labels

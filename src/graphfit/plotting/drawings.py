@@ -8,17 +8,21 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from graphfit.core.adjacency import as_graph
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
 from graphfit.plotting import styles
-from graphfit.plotting.layouts import Layout, axis_names, resolve_positions
+from graphfit.plotting.annotations import font_size, place_names
+from graphfit.plotting.layouts import LayoutName, axis_names, resolve_positions
 
-# More edges than this would make an SVG or PDF file too slow to open.
-_MOST_VECTOR_EDGES = 20_000
+# More edges or dots than this would make an SVG or PDF file too slow to open.
+_MOST_VECTOR_SHAPES = 20_000
 _FULL_SIZE_INCHES = 4.5
+_LEGEND_ROWS = 32
+_BAR_ENDS = ("neither", "min", "max", "both")
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -31,9 +35,15 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def plot_graph(
-    A: Any, labels: Any = None, *, positions: ArrayLike | Layout = "auto", ax: Axes | None = None
+    A: Any,
+    labels: Any = None,
+    *,
+    positions: ArrayLike | LayoutName = "auto",
+    given: ArrayLike | None = None,
+    edges: bool | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw a graph, with its edges shaded by log weight and its vertices coloured by label.
+    """Draw a graph's vertices, coloured and named by label, over edges shaded by log weight.
 
     Parameters
     ----------
@@ -41,6 +51,10 @@ def plot_graph(
     labels : array-like of shape (n_vertices,), optional
         Classes, clusters or parts. Floats get a colour scale, unless they are a few whole numbers.
     positions : array-like of shape (n_vertices, 2), or a layout of `graph_positions`
+    given : array-like of shape (n_vertices,), optional
+        True where a label was given, and False where it was filled. The fewer kind is outlined.
+    edges : bool, optional
+        Whether to draw the edges. By default they are drawn unless they would make a hairball.
     ax : matplotlib.axes.Axes, optional
         By default those of a new figure.
 
@@ -50,10 +64,14 @@ def plot_graph(
     """
     graph = as_graph(A)
     colouring = styles.read_labels(labels, graph.n_vertices)
+    marks = styles.read_marks(given, graph.n_vertices)
     points = resolve_positions(graph, positions)
     ax = axes_or_new(ax)
-    _draw_edges(ax, graph, points, strength=1)
-    _draw_vertices(ax, points, colouring, getattr(labels, "name", None))
+    if styles.edges_help(graph, points) if edges is None else edges:
+        _draw_edges(ax, graph, points, strength=0.7)
+    _draw_vertices(ax, points, colouring, marks, getattr(labels, "name", None))
+    if isinstance(colouring, styles.Classes):
+        _draw_names(ax, points, colouring)
     _frame(ax, points, axis_names(graph, positions))
     return ax
 
@@ -103,40 +121,91 @@ def _draw_edges(ax: Axes, graph: Graph, points: Floats, strength: float) -> None
     lines = LineCollection(
         list(np.stack([points[source], points[target]], axis=1)),
         colors=colours,
-        linewidths=0.18 * _diameter(ax, graph.n_vertices),
-        rasterized=len(weight) > _MOST_VECTOR_EDGES,
+        linewidths=0.15 * _diameter(ax, graph.n_vertices),
+        rasterized=len(weight) > _MOST_VECTOR_SHAPES,
         zorder=1,
     )
     ax.add_collection(lines, autolim=False)
 
 
-def _draw_vertices(ax: Axes, points: Floats, labels: styles.Classes | Floats, name: Any) -> None:
+def _draw_vertices(
+    ax: Axes, points: Floats, labels: styles.Classes | Floats, marks: styles.Marks | None, name: Any
+) -> None:
     title = "" if name is None else styles.shown(name)
-    size = _diameter(ax, len(points)) ** 2
-    x, y = points.T
-    look: dict[str, Any] = {"s": size, "linewidths": 0, "zorder": 2}
-    if not isinstance(labels, styles.Classes):
+    n, keys = len(points), []
+    is_marked = np.zeros(n, bool) if marks is None else marks.is_marked
+    diameters = _diameter(ax, n) * np.ones(n)
+    diameters[is_marked] = (diameters[0] + _diameter(ax, max(1, is_marked.sum()))) * 0.6
+    is_classes = isinstance(labels, styles.Classes)
+    if isinstance(labels, styles.Classes):
+        is_known = np.array(labels.colours)[labels.codes] != styles.GREY
+    else:
+        is_known = np.isfinite(labels)
+    # Grey goes underneath, so that a few known labels stay visible. No class covers the others.
+    order = np.lexsort((np.random.default_rng(0).random(n), is_known, is_marked))
+    look: dict[str, Any] = {
+        "s": diameters[order] ** 2,
+        "linewidths": 0 if marks is None else 0.14 * (diameters * is_marked)[order],
+        "edgecolors": "black",
+        "rasterized": n > _MOST_VECTOR_SHAPES,
+        "zorder": 2,
+    }
+    x, y = points[order].T
+    if isinstance(labels, styles.Classes):
+        ax.scatter(x, y, c=to_rgba_array(labels.colours)[labels.codes[order]], **look)
+        if len(labels.names) <= styles.MAX_LEGEND_ENTRIES:
+            pairs = zip(labels.names, labels.colours, strict=False)
+            keys = [(text, _key(colour, colour)) for text, colour in pairs]
+    else:
         scale = colormaps[styles.COLOUR_MAP].with_extremes(bad=styles.GREY)
-        dots = ax.scatter(x, y, c=labels, cmap=scale, plotnonfinite=True, **look)
-        ax.figure.colorbar(dots, ax=ax, shrink=0.7).set_label(title, parse_math=False)
-        return
-    # Grey goes underneath, so that a few known labels stay visible.
-    order = np.argsort(np.array(labels.colours)[labels.codes] != styles.GREY, kind="stable")
-    ax.scatter(x[order], y[order], c=to_rgba_array(labels.colours)[labels.codes[order]], **look)
-    if 0 < len(labels.names) <= styles.MAX_LEGEND_ENTRIES:
-        legend = ax.legend(
-            [Line2D([], [], marker="o", linestyle="", color=colour) for colour in labels.colours],
-            [" "] * len(labels.names),
-            title=" " * bool(title),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-            ncols=1 + (len(labels.names) > 20),
+        low, high = styles.colour_range(labels)
+        dots = ax.scatter(x, y, c=labels[order], cmap=scale, plotnonfinite=True, **look)
+        dots.set_clim(low, high)
+        ends = _BAR_ENDS[int(np.nanmin(labels) < low) + 2 * int(np.nanmax(labels) > high)]
+        ax.figure.colorbar(dots, ax=ax, shrink=0.7, extend=ends).set_label(title, parse_math=False)
+    if marks is not None:
+        keys.append((marks.marked_name, _key(styles.GREY, "black")))
+        keys.append((marks.plain_name, _key(styles.GREY, styles.GREY)))
+    if keys:
+        _draw_legend(ax, keys, title if is_classes else "", beside=is_classes)
+
+
+def _key(fill: str, outline: str) -> Line2D:
+    return Line2D([], [], marker="o", linestyle="", color=fill, markeredgecolor=outline)
+
+
+def _draw_legend(ax: Axes, keys: list[tuple[str, Line2D]], title: str, *, beside: bool) -> None:
+    names, handles = zip(*keys, strict=True)
+    legend = ax.legend(
+        handles,
+        [" "] * len(keys),
+        title=" " * bool(title),
+        loc="upper left" if beside else "lower right",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        ncols=1 + (not beside or len(keys) > _LEGEND_ROWS),
+        fontsize="small" if max(map(len, names)) > 20 or len(keys) > 20 else None,
+    )
+    # Set apart, since a legend hides names that start with "_" and reads "$" as mathematics.
+    for text, words in zip([legend.get_title(), *legend.get_texts()], [title, *names], strict=True):
+        text.set(text=words, parse_math=False)
+
+
+def _draw_names(ax: Axes, points: Floats, classes: styles.Classes) -> None:
+    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
+    for x, y, text in place_names(points, classes, (width, height)):
+        ax.text(
+            x,
+            y,
+            text,
+            fontsize=font_size(classes),
+            ha="center",
+            va="center",
+            parse_math=False,
+            path_effects=[withStroke(linewidth=2, foreground="white", alpha=0.9)],
+            in_layout=False,
+            zorder=3,
         )
-        # Set apart, since a legend hides names that start with "_" and reads "$" as mathematics.
-        texts = [legend.get_title(), *legend.get_texts()]
-        for text, words in zip(texts, [title, *labels.names], strict=True):
-            text.set(text=words, parse_math=False)
 
 
 def _frame(ax: Axes, points: Floats, names: tuple[str, str] | None) -> None:

@@ -1,10 +1,11 @@
 """Writing a picture, in the format that a file's extension names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -12,8 +13,12 @@ from numpy.typing import ArrayLike
 
 from graphfit.core.adjacency import as_graph
 from graphfit.core.files import PathLike, atomic_write, check_writable
-from graphfit.plotting.drawings import plot_graph
-from graphfit.plotting.layouts import Layout, axis_names, resolve_positions
+from graphfit.core.graph import Graph
+from graphfit.fitting.progress import Progress
+from graphfit.partitioning import communities
+from graphfit.plotting import charts
+from graphfit.plotting.drawings import plot_graph, plot_residuals
+from graphfit.plotting.layouts import LayoutName, axis_names, resolve_positions
 from graphfit.plotting.styles import shown
 
 # With no date in it, the same picture gives the same file.
@@ -21,6 +26,11 @@ _METADATA: dict[str, dict[str, Any]] = {
     ".png": {},
     ".svg": {"Date": None},
     ".pdf": {"CreationDate": None},
+}
+_CHARTS: dict[str, Callable[..., Any]] = {
+    "residuals": plot_residuals,
+    "degrees": charts.plot_degrees,
+    "spectrum": charts.plot_spectrum,
 }
 
 
@@ -46,12 +56,32 @@ def figure_file(path: PathLike, title: str, size: tuple[float, float] = (8, 6)) 
             figure.savefig(file, format=suffix[1:], dpi=150, metadata=_METADATA[suffix])
 
 
+def save_chart(
+    kind: str, graph: Graph, path: PathLike, labels: Any, history: Sequence[Progress], title: str
+) -> None:
+    """Draw a graph's "residuals", "degrees", "spectrum" or "blocks", or its fit's "convergence"."""
+    with figure_file(path, title, (11, 6) if kind == "blocks" else (8, 6)) as figure:
+        if kind == "convergence":
+            charts.plot_convergence(history, ax=figure.subplots())
+        elif kind == "blocks":
+            groups = communities(graph).labels if labels is None else labels
+            order = np.argsort(pd.factorize(groups, sort=True)[0], kind="stable")
+            before, after = figure.subplots(1, 2)
+            charts.plot_adjacency(graph, ax=before).set_title("as given")
+            heading = "by community" if labels is None else "by label"
+            charts.plot_adjacency(graph, order, ax=after).set_title(heading)
+        else:
+            _CHARTS[kind](graph, ax=figure.subplots())
+
+
 def save_picture(
     A: Any,
     path: PathLike,
     labels: Any = None,
     *,
-    positions: ArrayLike | Layout = "auto",
+    positions: ArrayLike | LayoutName = "auto",
+    given: ArrayLike | None = None,
+    edges: bool | None = None,
     rows: Any = None,
     title: str = "",
 ) -> None:
@@ -62,7 +92,7 @@ def save_picture(
     A : Graph, sparse matrix, array or NetworkX graph
     path : str or path
         ``.png``, ``.svg`` or ``.pdf``, or ``.html`` for an offline page with zoom and hover.
-    labels, positions
+    labels, positions, given, edges
         As in `plot_graph`. The name of a pandas Series heads the legend.
     rows : data frame with a row for each vertex, optional
         What the page shows on hover, beside the label. By default the graph's points or names.
@@ -71,8 +101,9 @@ def save_picture(
     check_picture_output(path)
     graph = as_graph(A)
     if Path(path).suffix.lower() != ".html":
-        with figure_file(path, title) as figure:
-            plot_graph(graph, labels, positions=positions, ax=figure.subplots())
+        with figure_file(path, title, (10, 7.5)) as figure:
+            ax = figure.subplots()
+            plot_graph(graph, labels, positions=positions, given=given, edges=edges, ax=ax)
         return
     from graphfit.plotting.page import format_page  # Bokeh is slow to import
 
@@ -83,6 +114,6 @@ def save_picture(
                 f"Give a row for each of {graph.n_vertices} vertices, not {len(rows)}."
             )
     points, axes = resolve_positions(graph, positions), axis_names(graph, positions)
-    page = format_page(graph, labels, points, axes, rows, shown(title) or "Graph")
+    page = format_page(graph, labels, points, axes, rows, shown(title) or "Graph", given, edges)
     with atomic_write(path) as file:
         file.write(page.encode())

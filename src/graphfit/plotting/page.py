@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from bokeh import models
 from bokeh.embed import json_item
-from bokeh.models.annotations import Legend, LegendItem
+from bokeh.models.annotations import LabelSet, Legend, LegendItem
 from bokeh.plotting import figure
 from bokeh.resources import Resources
 from bokeh.transform import linear_cmap
@@ -16,10 +16,12 @@ from bokeh.transform import linear_cmap
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
 from graphfit.plotting import styles
+from graphfit.plotting.annotations import font_size, place_names
 from graphfit.plotting.layouts import unscaled_points
 
 MAX_EDGES = 50_000
 MAX_HOVER_COLUMNS = 30
+_USUAL_SIZE = (700, 450)  # of the picture, in points
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -49,6 +51,8 @@ def format_page(
     axes: tuple[str, str] | None,
     rows: pd.DataFrame | None,
     title: str,
+    given: Any = None,
+    edges: bool | None = None,
 ) -> str:
     """The page's HTML. Hovering over a vertex shows its label and its line of `rows`."""
     plot = figure(
@@ -62,11 +66,21 @@ def format_page(
     plot.axis.visible = axes is not None
     if axes is not None:
         plot.xaxis.axis_label, plot.yaxis.axis_label = map(_plain, axes)
-    _draw_edges(plot, graph, points)
+    edges = styles.edges_help(graph, points) if edges is None else edges
+    if edges:
+        _draw_edges(plot, graph, points)
     name = getattr(labels, "name", None)
     name = "label" if name is None else styles.shown(name)
-    dots = _draw_vertices(plot, points, styles.read_labels(labels, graph.n_vertices), name)
+    colouring, marks = (
+        styles.read_labels(labels, len(points)),
+        styles.read_marks(given, len(points)),
+    )
+    dots = _draw_vertices(plot, points, colouring, marks, name)
+    if isinstance(colouring, styles.Classes):
+        _draw_names(plot, points, colouring)
     fields = _hover_fields(graph, rows)
+    if marks is not None:
+        fields.insert(1, (f"{name} was", pd.Series(np.where(given, "given", "filled"))))
     if labels is not None:
         fields.insert(1, (name, pd.Series(labels)))
     tooltips = []
@@ -76,7 +90,11 @@ def format_page(
         tooltips.append((heading, f"@field{number}"))
     plot.add_tools(models.HoverTool(renderers=[dots], tooltips=tooltips, limit=1))
     note = "Scroll to zoom, drag to move, and point at a vertex for its values."
-    if graph.n_edges > MAX_EDGES:
+    if marks is not None:
+        note += f" The outlined labels were {marks.marked_name}, and the others {marks.plain_name}."
+    if not edges:
+        note += " The edges are left out."
+    elif graph.n_edges > MAX_EDGES:
         note += f" The heaviest {MAX_EDGES:,} of {graph.n_edges:,} edges are drawn."
     return _PAGE.format(
         title=html.escape(title),
@@ -99,13 +117,35 @@ def _draw_edges(plot: figure, graph: Graph, points: Floats) -> None:
     plot.segment(*ends.T, color=styles.INK, alpha=opacities)
 
 
-def _draw_vertices(plot: figure, points: Floats, labels: styles.Classes | Floats, name: str) -> Any:
+def _draw_names(plot: figure, points: Floats, classes: styles.Classes) -> None:
+    if names := place_names(points, classes, _USUAL_SIZE):
+        source = models.ColumnDataSource(pd.DataFrame(names).to_dict("list"))
+        look: dict[str, Any] = {"text_align": "center", "text_baseline": "middle"}
+        look |= {"background_fill_color": "white", "background_fill_alpha": 0.7}
+        size = f"{font_size(classes) + 2:g}pt"
+        # Unlike a text glyph, a LabelSet never reads its text as mathematics.
+        plot.add_layout(
+            LabelSet(x="x", y="y", text="text", source=source, text_font_size=size, **look)
+        )
+
+
+def _draw_vertices(
+    plot: figure,
+    points: Floats,
+    labels: styles.Classes | Floats,
+    marks: styles.Marks | None,
+    name: str,
+) -> Any:
     source = models.ColumnDataSource({"x": points[:, 0], "y": points[:, 1]})
     size = max(4, 1.5 * styles.vertex_diameter(len(points)))
     look: dict[str, Any] = {"source": source, "size": size, "line_color": None}
+    if marks is not None:
+        source.data["outline"] = marks.is_marked.astype(np.float32)
+        source.data["size"] = size * (1 + marks.is_marked / 2)
+        look |= {"size": "size", "line_color": "black", "line_alpha": "outline"}
     if not isinstance(labels, styles.Classes):
         source.data["amount"] = labels
-        low, high = np.nanmin(labels), np.nanmax(labels)
+        low, high = styles.colour_range(labels)
         scale = linear_cmap("amount", "Viridis256", low, high, nan_color=styles.GREY)
         dots: Any = plot.scatter("x", "y", fill_color=scale, **look)
         plot.add_layout(dots.construct_color_bar(title=_plain(name)), "right")
@@ -130,7 +170,10 @@ def _hover_fields(graph: Graph, rows: pd.DataFrame | None) -> list[tuple[str, pd
     if rows is None:
         return [("vertex", pd.Series(graph.names or range(graph.n_vertices)))]
     columns = rows.iloc[:, :MAX_HOVER_COLUMNS].items()
-    return [("row", rows.index.to_series()), *((styles.shown(n), cells) for n, cells in columns)]
+    return [
+        (rows.index.name or "row", rows.index.to_series()),
+        *((styles.shown(n), cells) for n, cells in columns),
+    ]
 
 
 def _as_texts(cells: pd.Series) -> list[str]:

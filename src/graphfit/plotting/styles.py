@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.core.graph import Graph
 from graphfit.prepare.text import as_text
 
 BLUE = "#1f77b4"
@@ -18,6 +19,9 @@ MAX_LEGEND_ENTRIES = 30
 _LONGEST_TEXT = 60
 _FEW_VALUES = 20
 _MOST_DECADES = 4
+_FEW_EDGES = 3000
+# The edges' total length, in spacings of evenly spread vertices, for each vertex. A mesh has 3.
+_MOST_INK = 6
 _PAIRS = [to_hex(colormaps["tab20"](i)) for i in range(20) if i // 2 != 7]  # grey means unknown
 _PALETTE = [*_PAIRS[::2], *_PAIRS[1::2], *(to_hex(colormaps["tab20b"](i)) for i in range(0, 20, 2))]
 _PALETTE += ["#000000", "#ffe119"]
@@ -59,6 +63,45 @@ def read_labels(labels: Any, n_vertices: int) -> Classes | Floats:
     return Classes(codes, names, colours)
 
 
+class Marks(NamedTuple):
+    """The vertices to stand out: those of the given and the filled labels that are fewer."""
+
+    is_marked: Booleans
+    marked_name: str
+    plain_name: str
+
+
+def read_marks(given: Any, n_vertices: int) -> Marks | None:
+    """What to mark, given which labels were given. None if there is nothing to tell apart."""
+    if given is None:
+        return None
+    is_given = np.asarray(given)
+    if is_given.shape != (n_vertices,) or is_given.dtype != bool:
+        raise ValueError(f"given must hold True or False for each of the {n_vertices} vertices.")
+    if is_given.all():
+        return None
+    if is_given.mean() <= 0.5:
+        return Marks(is_given, "given", "filled")
+    return Marks(~is_given, "filled", "given")
+
+
+def colour_range(amounts: Floats) -> tuple[float, float]:
+    """The ends of the colour scale. A hundredth of the amounts may lie beyond each."""
+    known = amounts[np.isfinite(amounts)]
+    low, high = np.quantile(known, 0.01, method="lower"), np.quantile(known, 0.99, method="higher")
+    return (low, high) if low < high else (known.min(), known.max())
+
+
+def edges_help(graph: Graph, points: Floats) -> bool:
+    """Whether the edges are few, or short enough not to make a hairball."""
+    if graph.n_edges <= _FEW_EDGES:
+        return True
+    source, target, _ = graph.edges
+    unit = points / np.maximum(np.ptp(points, axis=0), np.finfo(float).tiny)
+    length = np.linalg.norm(unit[source] - unit[target], axis=1).sum()
+    return bool(length <= _MOST_INK * np.sqrt(len(points)))
+
+
 def edge_opacities(weights: Floats) -> Floats:
     """Opacity by log weight, and fainter all round where there are many edges."""
     logs = np.log10(weights)
@@ -71,8 +114,8 @@ def edge_opacities(weights: Floats) -> Floats:
 
 
 def vertex_diameter(n_vertices: int) -> float:
-    """In points: small enough to leave the edges visible."""
-    return float(np.clip(24 / n_vertices**0.27, 1.2, 8))
+    """In points: small enough to leave the edges, and each other, visible."""
+    return float(np.clip(28 / n_vertices**0.27, 1.2, 8))
 
 
 def keeps_aspect(positions: Floats, names: tuple[str, str] | None) -> bool:
