@@ -36,6 +36,7 @@ class ReadableTable:
     known: Booleans
     columns: tuple[SourceColumn, ...]
     index: pd.Index
+    preparation: Preparation | None = None
 
     @classmethod
     def of(cls, X: Any, features: Floats, preparation: Preparation | None) -> Self:
@@ -60,11 +61,13 @@ class ReadableTable:
             )
             for column in preparation.used
         )
-        return cls(features, known, tuple(columns), index)
+        return cls(features, known, tuple(columns), index, preparation)
 
     def take(self, rows: Integers) -> Self:
         """Some of the rows."""
-        return type(self)(self.features[rows], self.known[rows], self.columns, self.index[rows])
+        return replace(
+            self, features=self.features[rows], known=self.known[rows], index=self.index[rows]
+        )
 
 
 def _show(value: float) -> str:

@@ -84,14 +84,14 @@ def _map_of_table(graph: Graph) -> Floats:
     # These import scikit-learn, which is slow.
     from graphfit.learn.methods.maps import map_coordinates
     from graphfit.learn.metrics.indicators import indicator_weights
-    from graphfit.learn.vertices import Vertices
+    from graphfit.learn.vertices import DistinctGraph
 
     if graph.scaling is not None:
         points = _unmixed_points(graph)
         weights = indicator_weights(points)
         if weights is not None and weights.min() < _NEARLY_ONE:
             graph = _ROUGH_FIT.build(points * weights)
-    vertices = Vertices.of(graph, graph.points)
+    vertices = DistinctGraph.of(graph, graph.points)
     return map_coordinates(vertices.weighted("affinity"), vertices.points)[vertices.of_row]
 
 

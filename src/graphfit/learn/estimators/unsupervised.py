@@ -9,9 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
 from graphfit.core.space import to_points
-from graphfit.learn.estimators.base import Fitted, GraphEstimator
+from graphfit.learn.estimators.base import GraphEstimator
+from graphfit.learn.graph_source import Fitted
 from graphfit.learn.metrics.indicators import indicator_weights
 from graphfit.learn.readable import ReadableTable
+from graphfit.prepare.preparation import Preparation
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -24,17 +26,17 @@ class UnsupervisedEstimator(GraphEstimator):
             return 0
         return int(check_random_state(self.random_state).randint(1 << 30))
 
-    def _read_fit_input(self, X: Any) -> Any:
-        # The commands prepare a table themselves, and hand it over with its columns.
-        return super()._read_fit_input(X.features if isinstance(X, ReadableTable) else X)
+    def _read_fit_input(self, X: Any, preparation: Preparation | None = None) -> Any:
+        if isinstance(X, ReadableTable):  # from a command, which prepares the table itself
+            X, preparation = X.features, X.preparation
+        return super()._read_fit_input(X, preparation)
 
     def _fit_joined_graph(self, data: Any) -> Fitted:
         """The graph of a table whose categories weigh too little to break it into specks."""
-        weights = None
-        if self.scale == "auto" and not (self._is_precomputed or isinstance(self.graph, Graph)):
-            if (scaling := self._scaling(data)) is not None:
-                weights = indicator_weights(to_points(data, scaling, "euclidean"))
-        return self._fit_graph(data, weights)
+        is_given = self._is_precomputed or isinstance(self.graph, Graph)
+        if is_given or self.scale != "auto" or (scaling := self._scaling(data)) is None:
+            return self._fit_graph(data)
+        return self._fit_graph(data, indicator_weights(to_points(data, scaling, "euclidean")))
 
     def _readable(self, X: Any, features: Floats | None = None) -> ReadableTable:
         """The rows of `X` with the names and forms of their columns."""

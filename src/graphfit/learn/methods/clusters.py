@@ -16,7 +16,7 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.workers import Workers
 from graphfit.learn.methods.borders import cut_share, membership_matrix, polished, voting_positions
 from graphfit.learn.methods.maps import neighbour_shares
-from graphfit.learn.vertices import Vertices
+from graphfit.learn.vertices import DistinctGraph
 from graphfit.partitioning.modularity import leiden_runs
 
 _WINDOW = 2 ** (np.arange(-4, 5) / 2)
@@ -58,7 +58,11 @@ class Clusters(NamedTuple):
 
 
 def find_clusters(
-    vertices: Vertices, count: int | None, resolution: float | None, seed: int, workers: Workers
+    vertices: DistinctGraph,
+    count: int | None,
+    resolution: float | None,
+    seed: int,
+    workers: Workers,
 ) -> Clusters:
     """Cluster the vertices into `count` groups, or at `resolution`, or as seems best."""
     weights = vertices.adjacency.copy()
@@ -113,7 +117,7 @@ def agreement(first: Integers, second: Integers) -> float:
     return 1.0 if own == other == shared else (shared - chance) / ((own + other) / 2 - chance)
 
 
-def _usual_resolution(vertices: Vertices) -> float:
+def _usual_resolution(vertices: DistinctGraph) -> float:
     """Modularity would cut a small table into more groups than its rows can show."""
     return 1.0 if vertices.points is None else float(np.clip(len(vertices) ** 0.5 / 60, 0.2, 2))
 

@@ -13,7 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.learn.readable import ReadableTable, SourceColumn
-from graphfit.learn.vertices import Vertices
+from graphfit.learn.vertices import DistinctGraph
 
 _N_NEAREST = 20
 _SHRINKAGE = 0.03
@@ -44,7 +44,7 @@ class OutlierModel:
     fitted: Oddness
 
     @classmethod
-    def of(cls, vertices: Vertices, known: Booleans) -> Self:
+    def of(cls, vertices: DistinctGraph, known: Booleans) -> Self:
         """Learn from the vertices, whose features are `known` where they were not filled."""
         assert vertices.points is not None
         centre = np.median(vertices.points, axis=0)

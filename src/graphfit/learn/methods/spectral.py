@@ -5,14 +5,14 @@ from typing import Literal
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.learn.vertices import Vertices
+from graphfit.learn.vertices import DistinctGraph
 from graphfit.linalg.eigenpairs import smallest_eigenpairs
 
 SpectralMethod = Literal["eigenmap", "diffusion", "lle"]
 
 
 def spectral_embedding(
-    vertices: Vertices, count: int, method: SpectralMethod, time: float
+    vertices: DistinctGraph, count: int, method: SpectralMethod, time: float
 ) -> tuple[Floats, Floats]:
     """The `count` eigenvalues after the first, and each vertex's coordinates."""
     parts = vertices.components(across_gaps=True)

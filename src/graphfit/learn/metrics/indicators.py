@@ -1,6 +1,6 @@
 """Column weights that keep categories from breaking a table into one speck for each mix of them.
 
-Standardising puts the two values of an indicator at least 2 apart, while a row's neighbours in the
+Scaling puts the two values of an indicator 1 or more apart, while a row's neighbours in the
 measured columns are often far closer. The graph then hardly ever joins rows that differ in any
 category. So the step is cut to the distance between neighbours, except in an indicator that goes
 with other columns, and so marks a real group.
