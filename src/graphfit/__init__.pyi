@@ -4,6 +4,7 @@ from .analysis.planarity import planarize as planarize
 from .analysis.reconstruction import outlier_scores as outlier_scores
 from .analysis.reconstruction import residuals as residuals
 from .analysis.rigidity import rigidity_matrix as rigidity_matrix
+from .analysis.sparsifying import sparsify as sparsify
 from .analysis.sparsity import sparsest as sparsest
 from .analysis.truss import TrussCheck as TrussCheck
 from .analysis.truss import check_truss as check_truss
@@ -25,6 +26,7 @@ from .io.graph_files import write_graph as write_graph
 from .learn import GraphClassifier as GraphClassifier
 from .learn import GraphClustering as GraphClustering
 from .learn import GraphEmbedding as GraphEmbedding
+from .learn import GraphOutliers as GraphOutliers
 from .learn import GraphRegressor as GraphRegressor
 from .learn import labeled_folds as labeled_folds
 from .learn import load_model as load_model

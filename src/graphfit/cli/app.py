@@ -27,6 +27,8 @@ from graphfit.core.wording import as_flags
 _RENAMED = {
     "n_neighbors": "--neighbors",
     "n_jobs": "--jobs",
+    "n_clusters": "--clusters",
+    "n_components": "--dimensions",
     "certify": "--no-proof",
     "client": "--scheduler",
 }

@@ -1,5 +1,6 @@
 """Features that are the points themselves, with residuals ``R = L X``."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,10 @@ from graphfit.search.layout import difference_product, padded
 from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
 
-_LEAST_GRAM_COLUMNS = 96
+# Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear. That
+# pays while a few scans of all pairs can find the candidates.
+_LEAST_GRAM_COLUMNS, _MOST_GRAM_POINTS = 96, 20_000
+_NEARBY_COST = 14.0
 _SCORE_ERROR = 0.25
 _SUSPECT = 0.05
 _REFLECTION_PASSES = 100
@@ -33,8 +37,9 @@ class LinearSpace:
         self.squared_distances = cloud.squared_distances
         self.coordinates = build_coordinates(cloud)
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
-        self._wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS and resolved and not columns_only
-        self.nearby_cost = 60.0 if self._wide else 14.0  # it pays for columns, and sweeps may not
+        is_wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS and len(cloud.points) <= _MOST_GRAM_POINTS
+        self._uses_grams = is_wide and resolved and not columns_only
+        self.nearby_cost = math.inf if self._uses_grams else _NEARBY_COST
 
     def lengths(self, pairs: Pairs) -> Floats:
         return pair_products(self.cloud.points, self.cloud.points, pairs, self.workers)
@@ -47,7 +52,7 @@ class LinearSpace:
         return LinearResiduals(self.cloud, self.workers, self.coordinates.points, graph, residuals)
 
     def tracker(self, candidates: Candidates) -> Coordinates | Grams:
-        if not self._wide:
+        if not self._uses_grams:
             return self.coordinates
         points = self.cloud.points
         incidence = Incidence.of(candidates.pairs, len(points))

@@ -14,10 +14,10 @@ from graphfit.fitting.solver.schedule import gather, scatter
 from graphfit.fitting.solver.sweeps import Style, sweep
 from graphfit.kernels.workers import Workers
 
-# An edge of weight zero is swept while its slack is below this,
-_NEARLY_TIGHT = 0.02
+# An edge of weight zero is swept while its slack is below both this and so many mean errors,
+_NEARLY_TIGHT, _TIGHT_ERRORS = 0.02, 10
 # and kept while it is below this multiple of the margin by which a scan admits pairs.
-_KEPT_MARGINS = 2
+_KEPT_MARGINS = 1.5
 _MOST_INEXACT_SWEEPS = 256
 
 
@@ -69,7 +69,10 @@ class Descent:
             earlier = (candidates.previous, state.previous) if self.age else ()
             for values in (candidates.weights, self._base, state.changes, *earlier):
                 values *= factor
-        chosen, lagrangian = self._within(_NEARLY_TIGHT), problem.lagrangian
+        chosen, lagrangian = (
+            self._within(min(_NEARLY_TIGHT, _TIGHT_ERRORS * self.costs.mean)),
+            problem.lagrangian,
+        )
         schedule = gather(candidates, chosen, self._base, lagrangian, style.relaxation, workers)
         count = sweep(
             schedule, state, lagrangian, problem.self_weights, style, count, self.age, workers
