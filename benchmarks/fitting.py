@@ -1,19 +1,20 @@
 """The fit's time, memory and objective on the benchmark tables.
 
-python benchmarks/fitting.py DATA [--only speed references clarabel lifts start]
+python benchmarks/fitting.py DATA [--only speed flat text references clarabel lifts start]
 """
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
+import time
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from measuring import in_fresh_process, peak_gigabytes, print_table, timed
-from sklearn.neighbors import kneighbors_graph
+import pandas as pd
+from measuring import print_table, timed
+from neighbour_peers import contenders, pynndescent_seconds
+from points import make_points, verified
 from tables import LARGE, PRINTED, SMALL, reference_points
 
 import graphfit as gf
@@ -36,31 +37,82 @@ REFERENCES = {
     "mnist5k": (1.62235e9,),
 }
 _REPEATS = 5
+_SETTLING_SECONDS = 0.2  # the peers' threads spin for a moment after they finish
+_RACE_HEADINGS = ["Points", "Size", "Sweeps", "Scans", "graphfit, s", "Exact 10-NN, s", "Ratio"]
 _MOST_ROWS_FOR_ALL_PAIRS = 300
 
 
-def _race(data, name):
-    X = reference_points(data, name)
-    gf.fit_graph(X)
-    peak = peak_gigabytes()
-    # In turns, so that a noisy moment falls on both.
-    turns = [
-        (timed(kneighbors_graph, X, 10, n_jobs=-1)[1], timed(gf.fit_graph, X)[1])
-        for _ in range(_REPEATS)
-    ]
-    peer, own = np.min(turns, axis=0)
-    return [name, f"{len(X):,} x {X.shape[1]}", own, peer, own / peer, peak]
+def _race(X, repeats=3):
+    """The fit's graph, last report and time, and the fastest exact search's name and time."""
+    reports, peers = [], contenders(X)
+    gf.fit_graph(X[:3000])  # loads the kernels
+    times = {name: [] for name in ("own", *peers)}
+    for _ in range(repeats):  # in turns, so that a noisy moment falls on all
+        for name, search in peers.items():
+            times[name].append(timed(search)[1])
+        time.sleep(_SETTLING_SECONDS)
+        graph, seconds = timed(gf.fit_graph, X, progress=reports.append)
+        times["own"].append(seconds)
+    fastest = min(peers, key=lambda name: min(times[name]))
+    assert verified(graph).certificate.status == "optimal"
+    return reports[-1], min(times["own"]), fastest, min(times[fastest])
+
+
+def _races(data, kinds, repeats):
+    for kind, n_rows in kinds:
+        X = make_points(kind, n_rows, data)
+        report, own, name, peer = _race(X, repeats)
+        cells = f"{len(X):,} x {X.shape[1]}", report.sweeps, report.scans, f"{own:.2f}"
+        yield X, [kind, *cells, f"{peer:.3f} ({name})", own / peer]
 
 
 def speed(data):
-    rows = [in_fresh_process(_race, data, name) for name in LARGE]
-    rows.append(["geometric mean", "", "", "", geometric_mean(row[4] for row in rows), ""])
-    print_table(["Table", "Size", "graphfit, s", "10-NN, s", "Ratio", "Peak, GB"], rows, 2)
+    names = (*LARGE, "banking77", "banking77, 50 components")
+    kinds = [*((name, None) for name in names), ("gaussian", 60_000)]
+    rows = [[*row, f"{pynndescent_seconds(X):.2f}"] for X, row in _races(data, kinds, 3)]
+    rows.append(["geometric mean", *[""] * 5, geometric_mean(row[6] for row in rows), ""])
+    print_table([*_RACE_HEADINGS, "pynndescent, s"], rows, 1)
+
+
+def flat(data):
+    kinds = ("shuttle", None), ("planar", 30_000), ("towns", 5000), ("helix", 5000), ("line", 3000)
+    print_table(_RACE_HEADINGS, [row for _, row in _races(data, kinds, 2)], 0)
+
+
+def text(data):
+    X = make_points("banking77", None, data)
+    labels = pd.read_csv(data / "texts" / "banking77.csv.gz")["category"]
+    y = labels.where(labels.groupby(labels).cumcount() < 3)
+    gf.GraphClassifier().fit(X[:2000], y[:2000])  # loads the kernels
+    exact = min(timed(search, repeats=2)[1] for search in contenders(X).values())
+    graph, quick = timed(gf.fit_graph, X, certify=False, repeats=2)
+    excess = verified(graph).certificate.objective / gf.fit_graph(X).certificate.lower_bound - 1
+    learning, approximate = (
+        timed(gf.GraphClassifier().fit, X, y, repeats=2)[1],
+        pynndescent_seconds(X),
+    )
+    rows = [
+        [
+            f"no proof, {excess:.2%} above the bound",
+            quick,
+            "pynndescent",
+            approximate,
+            quick / approximate,
+        ],
+        [
+            "`GraphClassifier().fit`, 3 labels a class",
+            learning,
+            "exact search",
+            exact,
+            learning / exact,
+        ],
+    ]
+    print_table(["Work on banking77", "Seconds", "Peer", "Its seconds", "Ratio"], rows, 2)
 
 
 def references(data):
     def difference(graph, reference):
-        status = graph.certificate.status
+        status = verified(graph).certificate.status
         mark = "" if status == "optimal" else f" ({status})"
         return f"{graph.certificate.objective / reference - 1:.0e}{mark}"
 
@@ -71,7 +123,7 @@ def references(data):
             cells += [f"{optimum:.7g}", difference(gf.fit_graph(X, model), optimum)]
             if len(optima) == 2:
                 cells.append(difference(gf.fit_graph(X, model, tol=1e-7), optimum))
-        unproven = gf.fit_graph(X, certify=False).certificate.objective / optima[0] - 1
+        unproven = verified(gf.fit_graph(X, certify=False)).certificate.objective / optima[0] - 1
         rows.append([*cells, *[""] * (7 - len(cells)), f"{unproven:.2%}"])
     tolerances = ["default", "`tol=1e-7`"]
     print_table(["Table", "Soft", *tolerances, "Hard", *tolerances, "Soft, no proof"], rows)
@@ -90,7 +142,7 @@ def clarabel(data):
         if len(X) <= _MOST_ROWS_FOR_ALL_PAIRS and X.shape[1] < 20:
             optimum, seconds = timed(clarabel_optimum, X, 0.1)
             on_all = f"{seconds:.1f}"
-        difference = f"{graph.certificate.objective / optimum - 1:.0e}"
+        difference = f"{verified(graph).certificate.objective / optimum - 1:.0e}"
         printed = str(PRINTED["soft"][name][0])
         rows.append([name, own, f"{on_edges:.2f}", on_all, printed, difference])
     headings = ["graphfit, s", "Clarabel on the final edges, s", "Clarabel on all pairs, s"]
@@ -106,34 +158,37 @@ def lifts(data):
         ratios.append([seconds / soft for _, seconds in fits])
         cells = [
             f"{seconds / soft:.1f}"
-            + f" ({graph.certificate.status})" * (graph.certificate.status != "optimal")
+            + f" ({graph.certificate.status})" * (verified(graph).certificate.status != "optimal")
             for graph, seconds in fits
         ]
         rows.append([name, f"{soft:.3f}", *cells])
     rows.append(["geometric mean", "", *map(geometric_mean, np.transpose(ratios))])
     print_table(["Table", "Soft, s", *kinds], rows, 1)
+    graph, seconds = timed(gf.fit_graph, X, "nondegree", lift="gaussian", sigma=1, repeats=2)
+    print(f"Gaussian, sigma=1, on {name}: {seconds / soft:.0f} times, {verified(graph)}\n")
 
 
 def start(data):
-    with tempfile.TemporaryDirectory() as folder:
+    def seconds(*words):
+        command = [sys.executable, *map(str, words)]
+        return timed(subprocess.run, command, check=True, capture_output=True, repeats=_REPEATS)[1]
 
-        def run(*words):
-            command = [sys.executable, "-m", "graphfit", *words]
-            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-            subprocess.run(command, env=environment, check=True, capture_output=True)
-
-        fit = "fit", data / "tables/abalone.csv", "--ignore", "target", "-o", f"{folder}/a.npz"
-        rows = [
-            ["`graphfit --help`", timed(run, "--help", repeats=_REPEATS)[1]],
-            ["`graphfit fit` on abalone, compiling", timed(run, *fit)[1]],
-            ["the same, afterwards", timed(run, *fit, repeats=3)[1]],
-            ["then `graphfit demo`, compiling the rest", timed(run, "demo")[1]],
-        ]
-    print_table(["Command", "Seconds"], rows, 2)
+    fit = "-m", "graphfit", "fit", data / "tables/iris.csv", "--ignore", "target"
+    times = {
+        '`python -c "import pandas, numba"`': seconds("-c", "import pandas, numba"),
+        "`graphfit --help`": seconds("-m", "graphfit", "--help"),
+        "`graphfit fit` on iris": seconds(*fit),
+    }
+    baseline = next(iter(times.values()))
+    print_table(
+        ["Command", "Seconds", "Ratio"], [[k, t, t / baseline] for k, t in times.items()], 2
+    )
 
 
 def main():
-    parts = {part.__name__: part for part in (speed, references, clarabel, lifts, start)}
+    parts = {
+        part.__name__: part for part in (speed, flat, text, references, clarabel, lifts, start)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -1,6 +1,6 @@
 """How the fit's time and memory grow with the number of rows.
 
-python benchmarks/scale.py DATA [--only growth peers warm cluster] [--plot FILE] [--most-rows N]
+python benchmarks/scale.py [--only growth warm cluster] [--plot FILE] [--most-rows N]
 """
 
 import argparse
@@ -8,49 +8,33 @@ from pathlib import Path
 
 import numpy as np
 from measuring import in_fresh_process, peak_gigabytes, print_table, timed
-from sklearn.neighbors import kneighbors_graph
-from tables import reference_points
+from points import make_points, verified
 
 import graphfit as gf
 
 SERIES = {
-    "Gaussian x 8": ("gaussian", True, (10_000, 30_000, 100_000, 300_000, 1_000_000)),
-    "Gaussian x 8, no proof": ("gaussian", False, (10_000, 30_000, 100_000, 300_000, 1_000_000)),
-    "uniform x 2": ("planar", True, (10_000, 30_000, 100_000)),
+    "Gaussian x 8": ("gaussian", True, (10_000, 30_000, 100_000, 300_000)),
+    "Gaussian x 8, no proof": ("gaussian", False, (10_000, 100_000, 1_000_000)),
+    "sheet x 384, no proof": ("sheet", False, (20_000, 200_000)),
 }
 
 
-def make_points(kind, n_rows, data=None):
-    generator = np.random.default_rng(0)
-    if kind == "gaussian":
-        return generator.standard_normal((n_rows, 8))
-    if kind == "planar":
-        return generator.random((n_rows, 2))
-    if kind == "embeddings":
-        # A curved 20-dimensional sheet, with noise of a tenth of its spread, at unit length.
-        mixing = generator.standard_normal((20, 384)) / np.sqrt(20)
-        points = np.tanh(generator.standard_normal((n_rows, 20)) @ mixing)
-        points += 0.1 * points.std() * generator.standard_normal(points.shape)
-        return points / np.linalg.norm(points, axis=1, keepdims=True)
-    return reference_points(data, kind)
-
-
-def _fit(kind, n_rows, data, certify=True):
+def _fit(kind, n_rows, certify):
     """The fit's seconds, peak memory, last progress and certificate."""
-    X, history = make_points(kind, n_rows, data), []
-    gf.fit_graph(X[:1000], certify=certify)  # loads the kernels
-    repeats = 5 if len(X) <= 10_000 else 2 if len(X) <= 100_000 else 1
-    options = {"certify": certify, "progress": history.append}
-    # The certificate alone is kept, or one graph would count in the next one's memory.
-    proof, seconds = timed(lambda: gf.fit_graph(X, **options).certificate, repeats=repeats)
-    return seconds, peak_gigabytes(), history[-1], proof
+    X, history = make_points(kind, n_rows), []
+    gf.fit_graph(X[:3000], certify=certify)  # loads the kernels
+    repeats = 3 if X.size <= 300_000 else 1
+    graph, seconds = timed(
+        gf.fit_graph, X, certify=certify, progress=history.append, repeats=repeats
+    )
+    return seconds, peak_gigabytes(), history[-1], verified(graph).certificate
 
 
 def growth(arguments):
     rows, curves = [], {}
     for name, (kind, certify, sizes) in SERIES.items():
         for n_rows in (size for size in sizes if size <= arguments.most_rows):
-            seconds, peak, last, proof = in_fresh_process(_fit, kind, n_rows, None, certify)
+            seconds, peak, last, proof = in_fresh_process(_fit, kind, n_rows, certify)
             curves.setdefault(name, []).append((n_rows, seconds, peak))
             counts = last.sweeps, last.scans, proof.status, f"{proof.objective:.5g}"
             rows.append([name, f"{n_rows:,}", seconds, peak, *counts])
@@ -73,18 +57,6 @@ def _draw(curves, path):
         ax.grid(alpha=0.3, which="both")
     ax.legend()
     figure.savefig(path, dpi=90)
-
-
-def peers(arguments):
-    rows = []
-    for kind, n_rows in (("gaussian", 100_000), ("embeddings", 50_000), ("shuttle", None)):
-        own, peak, _, proof = in_fresh_process(_fit, kind, n_rows, arguments.data)
-        X = make_points(kind, n_rows, arguments.data)
-        peer = timed(kneighbors_graph, X, 10, n_jobs=-1, repeats=2)[1]
-        rows.append([kind, f"{len(X):,} x {X.shape[1]}", own, peer, own / peer, peak, proof.status])
-    print_table(
-        ["Points", "Size", "graphfit, s", "10-NN, s", "Ratio", "Peak, GB", "Status"], rows, 2
-    )
 
 
 def warm(arguments):
@@ -123,18 +95,21 @@ def cluster(arguments):
         Client(workers) as client,
     ):
         costs(make_points("gaussian", 10_000), client)  # loads the kernels
-        for n_rows in (n for n in (30_000, 100_000, 300_000) if n <= arguments.most_rows):
-            X = make_points("gaussian", n_rows)
+        for kind, n_rows in (("gaussian", 30_000), ("gaussian", 300_000), ("sheet", 25_000)):
+            if n_rows > arguments.most_rows:
+                continue
+            X = make_points(kind, n_rows)
             passes, inside, outside = costs(X, None)
-            rows.append([f"{n_rows:,}", passes, outside, inside, costs(X, client)[1]])
-    headings = ["Rows", "Passes over all pairs", "The rest, s", "Passes, s", "Passes on Dask, s"]
+            rows.append(
+                [f"{n_rows:,} x {X.shape[1]}", passes, outside, inside, costs(X, client)[1]]
+            )
+    headings = ["Size", "Passes over all pairs", "The rest, s", "Passes, s", "Passes on Dask, s"]
     print_table(headings, rows, 1)
 
 
 def main():
-    parts = {part.__name__: part for part in (growth, peers, warm, cluster)}
+    parts = {part.__name__: part for part in (growth, warm, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--plot", type=Path, help="draw time and memory against rows")
     parser.add_argument("--most-rows", type=int, default=1_000_000)

@@ -9,8 +9,7 @@ SMALL = ("iris", "sonar", "glass", "heart", "ionosphere", "pima", "vehicle", "ma
 LARGE = ("abalone", "pendigits", "letter", "california", "mnist5k")
 # The report leaves glass unscaled, and pixels share one unit.
 _UNSCALED = ("glass", "mnist5k")
-# Table 1 of Musco's report: seconds on 2009 to 2011 hardware, error and average degree. Its
-# Gaussian columns are garbled in the copy that we have.
+# Table 1 of Musco's report: seconds on 2009 to 2011 hardware, error and average degree.
 PRINTED = {
     "soft": {
         "pima": (222.0, 27.92, 10.69),

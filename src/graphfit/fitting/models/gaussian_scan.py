@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from graphfit.core.arrays import Floats
 from graphfit.fitting.solver.pricing import LISTED, Findings
@@ -86,6 +85,8 @@ def _distances(first: Floats, second: Floats, rate: float) -> Floats:
     first, second = first - centre, second - centre
     first_norms, second_norms = (np.einsum("ij,ij->i", rows, rows) for rows in (first, second))
     if rate * second_norms.max() * np.finfo(float).eps > _MOST_EXPONENT_ERROR:
+        from scipy.spatial.distance import cdist  # slow to import
+
         return cdist(first, second, "sqeuclidean")
     left = np.column_stack([-2 * first, first_norms, np.ones(len(first))])
     return left @ np.column_stack([second, np.ones(len(second)), second_norms]).T
