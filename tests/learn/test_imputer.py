@@ -60,7 +60,8 @@ def test_on_normal_data_it_comes_near_the_conditional_mean():
     for row, gaps in zip(best, np.isnan(gapped), strict=True):
         slopes = np.linalg.solve(covariance[~gaps][:, ~gaps], covariance[~gaps][:, gaps])
         row[gaps] = row[~gaps] @ slopes
-    np.testing.assert_allclose(Gaussian(np.zeros(5), np.linalg.inv(covariance)).fill(gapped), best)
+    trend = Gaussian(np.zeros(5), np.linalg.inv(covariance))
+    np.testing.assert_allclose(trend.expect(gapped)[0], best)
     imputer = GraphImputer()
     misses = (imputer.fit_transform(gapped) - X)[np.isnan(gapped)]
     assert (misses**2).sum() < 1.05 * ((best - X) ** 2).sum()

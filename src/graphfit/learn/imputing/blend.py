@@ -14,7 +14,7 @@ from graphfit.learn.imputing.gaussian import Gaussian
 MAX_DONORS = 50_000
 _FOLDS = 10
 _MOST_TRIALS = 5
-_WANTED_CELLS = 300  # hidden in each column
+_WANTED_CELLS = 3000
 _MAX_TESTED_ROWS = 5000
 # A column's blend leans on that of all columns as much as on this many of its own hidden cells.
 _SHARED_CELLS = 100
@@ -49,7 +49,7 @@ class Blend:
         deals = generator.random((len(tested), max(_FOLDS, column_of.max() + 1))).argsort(axis=1)
         folds = deals[:, column_of] % _FOLDS
         folds[np.isnan(tested)] = _FOLDS
-        n_trials = min(_MOST_TRIALS, -(-_WANTED_CELLS * _FOLDS // len(tested)))
+        n_trials = min(_MOST_TRIALS, -(-_WANTED_CELLS * _FOLDS // tested.size))
         is_hidden, filled = folds < n_trials, np.zeros(rows.shape)
         estimates = np.empty((is_hidden.sum(), N_ESTIMATES))
         for fold in range(n_trials):
@@ -63,7 +63,8 @@ class Blend:
         shares = _fit_shares(estimates - tested[is_hidden, None], features, column_of)
         answers = np.full(tested.shape, np.nan)
         answers[is_hidden] = (estimates * shares[features]).sum(axis=1)
-        donors = Donors(np.where(is_known, rows, filled), is_known, Gaussian.fit(rows))
+        trend = Gaussian.fit(rows, donors.trend)
+        donors = Donors(np.where(is_known, rows, filled), is_known, trend)
         return cls(donors, shares), tested, answers
 
     def fill(self, rows: Floats, workers: Workers) -> Floats:
@@ -76,7 +77,7 @@ class Blend:
 def _fit_donors(rows: Floats, workers: Workers) -> Donors:
     """Rows are nearer to their true neighbours once their own gaps are filled well."""
     trend, is_known = Gaussian.fit(rows), ~np.isnan(rows)
-    rough = Donors(trend.fill(rows), is_known, trend)
+    rough = Donors(trend.expect(rows)[0], is_known, trend)
     filled = rows.copy()
     filled[~is_known] = rough.estimate(rows, workers)[:, 1:].mean(axis=1)
     return Donors(filled, is_known, trend)

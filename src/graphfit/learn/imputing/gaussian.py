@@ -8,7 +8,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 
-_ITERATIONS = 5
+_ITERATIONS = 3
 _MAX_FITTED_CELLS = 1_000_000
 _LEAST_FITTED_ROWS = 3000
 # The covariance is shrunk as if this many rows a column showed no correlation at all.
@@ -43,25 +43,33 @@ class Gaussian:
     precision: Floats
 
     @classmethod
-    def fit(cls, rows: Floats) -> Self:
-        """Expectation-maximisation, on rows with NaN in their gaps."""
+    def fit(cls, rows: Floats, start: Self | None = None) -> Self:
+        """Expectation-maximisation, on rows with NaN in their gaps. From `start`, one step does."""
         width = rows.shape[1]
         rows = rows[:: 1 + len(rows) // max(_LEAST_FITTED_ROWS, _MAX_FITTED_CELLS // width)]
         variances = np.nansum(rows**2, axis=0) / np.maximum((~np.isnan(rows)).sum(axis=0), 1)
         prior = np.diag(np.maximum(variances, 0.01 / width))
-        filled, unknown = np.nan_to_num(rows), prior * np.isnan(rows).sum(axis=0)
-        for iteration in range(_ITERATIONS + 1):
-            mean = filled.mean(axis=0)
-            scatter = (filled - mean).T @ (filled - mean) + unknown + _PRIOR_ROWS * width * prior
-            fitted = cls(mean, np.linalg.inv(scatter / (len(rows) + _PRIOR_ROWS * width)))
-            if iteration == _ITERATIONS:
-                break
-            unknown = np.zeros((width, width))
-            for gaps in batches_of_gaps(rows):
-                means, covariances = fitted.condition(rows[gaps.rows], gaps.columns)
-                filled[gaps.rows[:, None], gaps.columns] = means
-                np.add.at(unknown, (gaps.columns[:, :, None], gaps.columns[:, None]), covariances)
+
+        def maximise(filled: Floats, unknown: Floats) -> Self:
+            centred = filled - (mean := filled.mean(axis=0))
+            scatter = centred.T @ centred + unknown + _PRIOR_ROWS * width * prior
+            return cls(mean, np.linalg.inv(scatter / (len(rows) + _PRIOR_ROWS * width)))
+
+        fitted = start or maximise(np.nan_to_num(rows), prior * np.isnan(rows).sum(axis=0))
+        for _ in range(1 if start else _ITERATIONS):
+            fitted = maximise(*fitted.expect(rows))
         return fitted
+
+    def expect(self, rows: Floats) -> tuple[Floats, Floats]:
+        """`rows` with each gap at its conditional mean, and the sum of the gaps' covariances."""
+        filled, width = rows.copy(), rows.shape[1]
+        unknown = np.zeros(width * width)
+        for gaps in batches_of_gaps(rows):
+            means, covariances = self.condition(rows[gaps.rows], gaps.columns)
+            filled[gaps.rows[:, None], gaps.columns] = means
+            places = width * gaps.columns[:, :, None] + gaps.columns[:, None]
+            np.add.at(unknown, places.ravel(), covariances.ravel())
+        return filled, unknown.reshape(width, width)
 
     def condition(self, rows: Floats, columns: Integers) -> tuple[Floats, Floats]:
         """The means and covariances of each row's gaps, which lie in `columns`, given the rest."""
@@ -72,11 +80,3 @@ class Gaussian:
     def slopes(self, rows: Floats) -> Floats:
         """The gradient of minus the log density, with any gaps at the mean."""
         return np.nan_to_num(rows - self.mean) @ self.precision
-
-    def fill(self, rows: Floats) -> Floats:
-        """`rows`, with each gap at its conditional mean."""
-        filled = rows.copy()
-        for gaps in batches_of_gaps(rows):
-            means = self.condition(rows[gaps.rows], gaps.columns)[0]
-            filled[gaps.rows[:, None], gaps.columns] = means
-        return filled
