@@ -201,7 +201,7 @@ def test_a_column_of_text_alone_is_enough(truth):
     words = {"ash": "refund the payment", "birch": "reset my password", "cedar": "track a parcel"}
     truth["text"] = [f"please {words[kind]} for order {n}" for n, kind in enumerate(truth.kind)]
     hide(truth, "kind")[["text", "kind"]].to_csv("in.csv", index=False)
-    label("in.csv", "out.csv", "--text-model", "tfidf", "--scale", "none", "--save-model", "m.npz")
+    label("in.csv", "out.csv", "--text-model", "tfidf", "--save-model", "m.npz")
     assert pd.read_csv("out.csv").kind.equals(truth.kind)
     Path("new.csv").write_text("text\nI want a refund of my payment\ntrack my parcel for me\n")
     run("predict", "new.csv", "--model", "m.npz", "-o", "out.csv")

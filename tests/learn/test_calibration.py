@@ -86,3 +86,14 @@ def test_value_doubts_judge_a_miss_by_the_size_that_is_usual_there():
     doubts = value_doubts(answers, values)
     assert np.flatnonzero(doubts > 0.5).tolist() == [20]
     assert value_doubts(answers, answers).max() < 0.05
+
+
+def test_distances_tell_an_absurd_label_from_a_hard_case():
+    generator = np.random.default_rng(0)
+    truth = np.arange(600) % 20
+    points = (truth + 0.5 * generator.standard_normal(600))[:, None]
+    held_out = Calibration(5).probabilities(np.eye(20)[points[:, 0].round().astype(int) % 20])
+    is_slip = np.arange(600) % 21 == 0
+    codes = (truth + is_slip * generator.integers(4, 17, 600)) % 20
+    assert average_precision_score(is_slip, class_doubts(held_out, codes)) < 0.5
+    assert average_precision_score(is_slip, class_doubts(held_out, codes, points)) > 0.95

@@ -91,16 +91,17 @@ def label(
         settings = estimator_parameters(spec)
         settings["method"] = method
         settings["feature_weights"] = None if feature_weights == "none" else feature_weights
-        reviews = review_targets(targets, features, request, **settings)
+        reviews = review_targets(targets, features, preparation, request, **settings)
     changes = changes_for([(review.target, review.cells) for review in reviews])
     changes["replace"] |= numbering
     written = write(table, output, **changes)
     first = reviews[0]
     if save_model is not None:
-        first.model.save(save_model, target=names[0], preparation=preparation)
+        first.model.save(save_model, target=names[0])
         written["saved_model"] = str(save_model)
     if plot is not None:
-        written |= draw(plot, first.model.graph_, table, first.labels)
+        given = first.target.given.notna().to_numpy()
+        written |= draw(plot, first.model.graph_, table, first.labels, given=given)
     parts = label_summary(reviews, request, table, preparation, written, as_json)
     for number, summary in enumerate(parts):
         print(end="\n" * (number > 0))

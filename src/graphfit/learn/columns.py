@@ -14,6 +14,7 @@ from graphfit.core.wording import option
 from graphfit.learn.estimators.classifier import GraphClassifier
 from graphfit.learn.estimators.regressor import GraphRegressor
 from graphfit.prepare.formats import ColumnFormat
+from graphfit.prepare.preparation import Preparation
 
 Task = Literal["auto", "classification", "regression"]
 SIGNIFICANT_DIGITS = 4
@@ -94,16 +95,22 @@ def _order_matters(values: Floats, features: Floats) -> bool:
 
 
 def fit_column(
-    values: pd.Series, features: Floats, task: Task, *, balanced: bool = False, **settings: Any
+    values: pd.Series,
+    features: Floats,
+    preparation: Preparation,
+    task: Task,
+    balanced: bool,
+    **settings: Any,
 ) -> GraphClassifier | GraphRegressor:
     """The estimator for a task that `choose_task` gave. Only NA marks a row with no label."""
     if task == "regression":
-        return GraphRegressor(**settings).fit(features, values.to_numpy(float, na_value=np.nan))
+        numbers = values.to_numpy(float, na_value=np.nan)
+        return GraphRegressor(**settings).fit(features, numbers, preparation=preparation)
     # Codes, since a class may be any cell, such as -1 or 0.5.
     classes = sorted(values.dropna().unique().tolist(), key=lambda c: (isinstance(c, str), c))
     codes = pd.Index(classes, dtype=object).get_indexer(values.astype(object))
     classifier = GraphClassifier(class_weight="balanced" if balanced else None, **settings)
-    classifier.fit(features, np.where(codes < 0, np.nan, codes))
+    classifier.fit(features, np.where(codes < 0, np.nan, codes), preparation=preparation)
     classifier.classes_ = np.array([_plain(value) for value in classes], dtype=object)
     return classifier
 

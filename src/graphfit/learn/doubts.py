@@ -2,39 +2,105 @@
 
 import numpy as np
 from scipy import ndimage, stats
+from scipy.optimize import minimize
+from scipy.special import expit, logit, softmax
+from sklearn.metrics import pairwise_distances_chunked
+from sklearn.metrics.pairwise import euclidean_distances
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.learn.calibration import is_only_label
 
-# Before any evidence, as if one label in this many had been found wrong.
-_PRIOR_LABELS = 50
-_SUREST_SHARE = 1 / 3
+_USUAL_SLIP_RATE = 0.02
+# The spreads about their defaults of the logit of that rate, and of the weights of the held-out
+# probabilities and of the two distances.
+_PRIOR_SPREADS = np.array([1.0, 0.5, 5.0, 5.0])
+_MAX_FITTED_CELLS = 200_000
+_MAX_COMPARED_LABELS = 3000
+_MEGABYTES_A_CHUNK = 32
+
 _WINDOW = 101
 _TAIL_DEGREES = 4
 _WRONG_SPREAD = 10.0
 _LEAST_VALUES = 10
 
 
-def class_doubts(held_out: Floats, codes: Integers) -> Floats:
-    """The probability that each label is a slip, and not a hard case.
+def class_doubts(held_out: Floats, codes: Integers, points: Floats | None = None) -> Floats:
+    """The probability that each label is a slip, which lands on any other class alike.
 
-    A slip is taken to land on any other class alike. Slips are as common as the disagreements
-    among the rows whose answer is surest, where little else explains them.
+    The graph gives next to nothing to every class that is not among a row's neighbours, whether it
+    is a similar class or an absurd one. Distances to the class's other labels tell the two apart.
+    A multinomial logit weighs these kinds of evidence, and learns the rate of slips with them.
 
     Parameters
     ----------
     held_out : ndarray of shape (n_labelled, n_classes)
         Calibrated probabilities, with each row's own label hidden.
     codes : ndarray of shape (n_labelled,)
+    points : ndarray of shape (n_labelled, n_features), optional
     """
-    confidence, is_alone = held_out.max(axis=1), is_only_label(codes)
-    is_sure = (confidence >= np.quantile(confidence, 1 - _SUREST_SHARE)) & ~is_alone
-    n_slips = (held_out.argmax(axis=1) != codes)[is_sure].sum()
-    slip_rate = (n_slips + 1) / (is_sure.sum() + _PRIOR_LABELS)
+    n_classes, is_alone = held_out.shape[1], is_only_label(codes)
+    evidence = np.log(held_out + 1e-300)[:, :, None]
+    if points is not None and not is_alone.all():
+        points = points - points.mean(axis=0)
+        distances = _to_class_means(points, codes, n_classes), _to_nearest(points, codes, n_classes)
+        evidence = np.dstack([evidence, *map(_closeness, distances)])
+    is_given = codes[:, None] == np.arange(n_classes)
+    tested = np.flatnonzero(~is_alone)[:: 1 + held_out.size // _MAX_FITTED_CELLS]
+    tested_evidence, tested_given = evidence[tested], is_given[tested]
+    default = np.array([logit(_USUAL_SLIP_RATE), 1, 0, 0])[: 1 + evidence.shape[2]]
+
+    def explanations(rate: float, support: Floats) -> tuple[Floats, Floats]:
+        return rate * (1 - support) / max(n_classes - 1, 1), (1 - rate) * support
+
+    def loss(free: Floats) -> float:
+        support = softmax(tested_evidence @ free[1:], axis=1)[tested_given]
+        fit = np.log(sum(explanations(expit(free[0]), support))).sum()
+        return float((((free - default) / _PRIOR_SPREADS[: len(free)]) ** 2).sum() / 2 - fit)
+
+    bounds = [(-9, -1), *[(0, None)] * evidence.shape[2]]
+    free = minimize(loss, default, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-6}).x
+    support = softmax(evidence @ free[1:], axis=1)[is_given]
     # Nothing can speak for the only label of a class, except that no other class fits.
-    support = np.where(is_alone, 1 - confidence, held_out[np.arange(len(codes)), codes])
-    as_slip = slip_rate * (1 - support) / max(held_out.shape[1] - 1, 1)
-    return as_slip / (as_slip + (1 - slip_rate) * support)
+    support[is_alone] = 1 - held_out[is_alone].max(axis=1)
+    as_slip, as_sound = explanations(expit(free[0]), support)
+    return as_slip / (as_slip + as_sound + 1e-300)
+
+
+def _to_class_means(points: Floats, codes: Integers, n_classes: int) -> Floats:
+    """Squared distances to the mean of each class, without the row itself."""
+    counts = np.bincount(codes, minlength=n_classes)
+    sums = np.zeros((n_classes, points.shape[1]))
+    np.add.at(sums, codes, points)
+    distances = euclidean_distances(points, sums / np.maximum(counts, 1)[:, None], squared=True)
+    own = counts[codes]
+    distances[np.arange(len(codes)), codes] *= (own / np.maximum(own - 1, 1)) ** 2
+    return distances
+
+
+def _to_nearest(points: Floats, codes: Integers, n_classes: int) -> Floats:
+    """Distances to the nearest other label of each class, among a sample if there are many."""
+    order = np.argsort(codes, kind="stable")
+    places = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    compared = order[(places < 2) | (places % (1 + len(codes) // _MAX_COMPARED_LABELS) == 0)]
+    classes, firsts = np.unique(codes[compared], return_index=True)
+
+    def nearest(chunk: Floats, start: int) -> Floats:
+        chunk[start + np.arange(len(chunk))[:, None] == compared] = chunk.max()
+        return np.minimum.reduceat(chunk, firsts, axis=1)
+
+    chunks = pairwise_distances_chunked(
+        points, points[compared], reduce_func=nearest, working_memory=_MEGABYTES_A_CHUNK
+    )
+    found = np.vstack(list(chunks))
+    distances = np.full((len(codes), n_classes), found.max())
+    distances[:, classes] = found
+    return distances
+
+
+def _closeness(distances: Floats) -> Floats:
+    """0 for the closest class, and -1 for one that is typically far."""
+    excess = distances - distances.min(axis=1, keepdims=True)
+    return -excess / (np.median(excess[excess > 0]) if excess.any() else 1)
 
 
 def value_doubts(held_out: Floats, values: Floats) -> Floats:
@@ -50,11 +116,11 @@ def value_doubts(held_out: Floats, values: Floats) -> Floats:
     """
     misses, order = np.abs(values - held_out), np.argsort(held_out, kind="stable")
     if len(values) < _LEAST_VALUES or not misses.sum() > 0:
-        return np.full(len(values), 1 / _PRIOR_LABELS)
+        return np.full(len(values), _USUAL_SLIP_RATE)
     usual = np.empty(len(values))
     usual[order] = ndimage.median_filter(misses[order], min(_WINDOW, len(values)), mode="reflect")
     # An exact fit nearby must not make a small miss look gross.
     sizes = misses / np.maximum(usual, 0.25 * misses.mean()) * stats.t.ppf(0.75, _TAIL_DEGREES)
-    as_sound = stats.t.pdf(sizes, _TAIL_DEGREES)
-    as_slip = stats.cauchy.pdf(sizes, scale=_WRONG_SPREAD)
-    return as_slip / (as_slip + (_PRIOR_LABELS - 1) * as_sound)
+    as_sound = (1 - _USUAL_SLIP_RATE) * stats.t.pdf(sizes, _TAIL_DEGREES)
+    as_slip = _USUAL_SLIP_RATE * stats.cauchy.pdf(sizes, scale=_WRONG_SPREAD)
+    return as_slip / (as_slip + as_sound)

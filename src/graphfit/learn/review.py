@@ -10,14 +10,14 @@ import pandas as pd
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.wording import option
-from graphfit.learn.acceptance import accepted_rows, check_precision
+from graphfit.learn.acceptance import check_precision
 from graphfit.learn.calibration import unseen_share
 from graphfit.learn.columns import SIGNIFICANT_DIGITS, Task, check_target, choose_task, fit_column
-from graphfit.learn.doubts import class_doubts, value_doubts
 from graphfit.learn.estimators.classifier import GraphClassifier
 from graphfit.learn.own_answers import Target
 from graphfit.learn.prediction import Model, answer_cells, cells_beside, check_coverage, decimals_of
 from graphfit.learn.uncertainty import Neglected, find_neglected
+from graphfit.prepare.preparation import Preparation
 from graphfit.prepare.text import as_text
 
 _ROWS_TO_SUGGEST = 5
@@ -117,14 +117,18 @@ class Review:
 
 
 def review_targets(
-    targets: Sequence[Target], features: Floats, request: Request, **settings: Any
+    targets: Sequence[Target],
+    features: Floats,
+    preparation: Preparation,
+    request: Request,
+    **settings: Any,
 ) -> list[Review]:
     """Fit a model with `settings` to each target, answer for its gaps and doubt its labels."""
     choices = [choose_task(t.given, t.format, features, request.task) for t in targets]
     request.check_tasks([task for task, _ in choices])
     reviews = []
     for target, (task, reason) in zip(targets, choices, strict=True):
-        model = fit_column(target.given, features, task, balanced=request.balanced, **settings)
+        model = fit_column(target.given, features, preparation, task, request.balanced, **settings)
         reviews.append(_review(target, model, reason, request))
     return reviews
 
@@ -138,17 +142,14 @@ def _review(target: Target, model: Model, reason: str, request: Request) -> Revi
         second_opinions = held_out.answers.round(decimals_of(answers))
     answers.loc[held_out.rows, "suggested"] = second_opinions
     cells = cells_beside(target.given, answers)
-    doubts = np.zeros(len(cells))
-    doubt = class_doubts if isinstance(model, GraphClassifier) else value_doubts
-    doubts[held_out.rows] = doubt(held_out.answers, held_out.truth)
-    cells["doubt"] = doubts.round(SIGNIFICANT_DIGITS)
+    cells["doubt"] = doubts = model.label_doubts_.round(SIGNIFICANT_DIGITS)
     if request.precision is not None and isinstance(model, GraphClassifier):
-        accepted = accepted_rows(model, request.precision)
+        accepted = model.rows_to_accept(request.precision)
         cells["accepted"] = np.isin(np.arange(len(cells)), accepted)
     to_label = model.rows_to_label(request.ask or _ROWS_TO_SUGGEST)
     if request.ask is not None:
         ranks = pd.Series(range(1, len(to_label) + 1), cells.index[to_label], "Int64")
         cells["ask"] = ranks.reindex(cells.index)
-    doubtful = np.argsort(-doubts, kind="stable")[: (doubts >= _LEAST_DOUBT).sum()]
+    doubtful = np.argsort(-model.label_doubts_, kind="stable")[: (doubts >= _LEAST_DOUBT).sum()]
     neglected = find_neglected(model.graph_.affinity, held_out.rows)
     return Review(target, model, reason, cells, to_label, doubtful, unseen, neglected)
