@@ -20,7 +20,7 @@ from graphfit.io.tables.grid import Dialect, Grid, has_text, take
 from graphfit.io.text_files import Text
 from graphfit.prepare.cells import TEXT
 from graphfit.prepare.numerals import read_numeral
-from graphfit.prepare.text import listing
+from graphfit.prepare.text import fold, listing
 
 _END = r"(node|vertex)?(id|name)?"
 _SOURCE_HEADING = re.compile(rf"(source|src|from|start|origin|sender){_END}")
@@ -173,11 +173,11 @@ def _check_rows(grid: Grid, rows: Integers, n_headings: int, ends: tuple[int, in
         is_whole &= filled | (j not in ends)
     if not is_whole.all():
         row = rows[is_whole.argmin()]
-        raise ValueError(
-            f"line {row + 1}, {' '.join(grid.row(row)).strip()[:60]!r}, does not name two "
-            "vertices. Mend it, or start a comment with '# '. If each line lists a vertex and its "
-            "neighbours, end the file's name with .adjlist."
-        )
+        remedy = "Mend it, or start a comment with '# '."
+        if not n_headings and grid.dialect is not None and grid.dialect.separator == " ":
+            remedy += " If each line lists a vertex and its neighbours, name the file .adjlist."
+        line = " ".join(grid.row(row)).strip()[:60]
+        raise ValueError(f"line {row + 1}, {line!r}, does not name two vertices. {remedy}")
     usual = n_headings or np.bincount(widths).argmax()
     if widths.max() > usual:
         raise ValueError(
@@ -195,9 +195,12 @@ def _index_ends(grid: Grid, rows: Integers, ends: tuple[int, int]) -> ListedEdge
         order = np.argsort(list(map(int, names)), kind="stable")
         pairs, names = np.argsort(order)[pairs], [names[vertex] for vertex in order]
     else:
-        spellings = Counter(map(str.casefold, names))
-        if alike := [name for name in names if spellings[name.casefold()] > 1]:
-            notes.append(f"names that differ in case are different vertices: {alike[:6]}")
+        folded = list(map(fold, names))
+        spellings = Counter(folded)
+        if alike := [name for name, key in zip(names, folded, strict=True) if spellings[key] > 1]:
+            notes.append(
+                f"names that differ only in case or the like are different vertices: {alike[:6]}"
+            )
         names = list(map(delimited.unguarded, names))
     return ListedEdges(len(names), pairs[::2], pairs[1::2], None, tuple(names), notes=notes)
 

@@ -12,14 +12,18 @@ from graphfit.core.graph import Graph
 from graphfit.io.listed_edges import ListedEdges, check_vertex_count
 
 _BANNER = re.compile(r"\A\s*%+MatrixMarket", re.IGNORECASE)
+_COMMENTS = re.compile(r"\A(%.*\n)*")
 # SciPy stops reading a number at a character that it does not expect, so "2,5" would become 2.
 _STRAY_CHARACTER = re.compile(r"^(?!%).*?([^-+.\deE\s]).*", re.MULTILINE)
 
 
 def parse_matrix_market(text: str) -> ListedEdges:
     """Read the graph of a square matrix: an edge for each entry, weighted by its magnitude."""
-    text = "\n".join(map(str.strip, _BANNER.sub("%%MatrixMarket", text).split("\n"))) + "\n"
-    if stray := _STRAY_CHARACTER.search(text):
+    text = _BANNER.sub("%%MatrixMarket", text.replace("\xa0", " ")) + "\n"
+    if " \n" in text or "\n " in text or "\t" in text:
+        text = "\n".join(map(str.strip, text.split("\n")))
+    is_plain = not _COMMENTS.sub("", text, 1).encode().translate(None, b"0123456789+-.eE \n")
+    if not is_plain and (stray := _STRAY_CHARACTER.search(text)):
         line = text.count("\n", 0, stray.start()) + 1
         raise ValueError(
             f"line {line} should hold plain finite numbers, not {stray[0][:60]!r}. Use a decimal "

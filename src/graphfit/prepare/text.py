@@ -26,7 +26,8 @@ def tidy(text: str) -> str:
     """
     if not text.isascii():
         text = _NOT_RAISED.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text)
-    return _FORMULA_GUARD.sub("", " ".join(text.replace("\0", "").split()))
+    text = " ".join(text.replace("\0", "").split())
+    return _FORMULA_GUARD.sub("", text) if text.startswith("'") else text
 
 
 def fold(text: str) -> str:

@@ -213,9 +213,7 @@ def as_cells(values: pa.Array, decimal: str = ".") -> pa.Array:
         return pc.if_else(values, "True", "False").cast(TEXT).fill_null("")
     if kind not in (TEXT, pa.string()):
         cells = values.to_pylist()
-        values = pa.array(
-            [None if c is None else as_text(c) for c in cells], TEXT
-        )
+        values = pa.array([None if c is None else as_text(c) for c in cells], TEXT)
     return _guard_formulas(values.cast(TEXT).fill_null(""))
 
 

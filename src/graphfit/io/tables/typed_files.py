@@ -126,7 +126,9 @@ def read_libsvm(content: str) -> Grid:
 
     try:
         # Indices stay as written, so that two files agree whichever features they mention.
-        features, labels = load_svmlight_file(io.BytesIO(content.encode()), zero_based=True)
+        features, labels = load_svmlight_file(
+            io.BytesIO(content.replace("\r", "\n").encode()), zero_based=True
+        )
     except (ValueError, OverflowError) as error:
         raise ValueError(
             f"it is not valid LIBSVM text ({error}). Each line needs a number as its label "
