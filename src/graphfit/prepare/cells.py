@@ -22,10 +22,11 @@ from graphfit.prepare.text import as_text, tidy
 
 TEXT = pa.large_string()
 _MAY_BE_UNTIDY = r"[^ -~€£°]|^[ ']| $|  "
-_PLAIN = re.compile(r" *[-+]?\d*\.?\d+([eE][-+]?\d+)? *")
-_THREE_DECIMALS = re.compile(r" *[-+]?[1-9]\d?\d?\.\d{3} *")
+_PLAIN = re.compile(r" *[-+]?\d*[.,]?\d+([eE][-+]?\d+)? *")
+_GROUPED = re.compile(r" *[-+]?[1-9]\d?\d?[.,]\d{3} *")
+_NUMBER_TYPES = (int, float, Decimal, np.number)
 _NO_NUMBER = pa.array(["", *sorted(NULL_MARKS)], TEXT)
-_HEAD = 20
+_HEAD = 12
 _LONGEST_NUMBER = 15
 
 
@@ -56,8 +57,10 @@ class Cells:
     ----------
     numbers : ndarray of shape (n_rows,)
         Numbers that were stored as such, or that fill a column in plain notation. Otherwise NaN.
-    is_plain, proves_point : bool
-        Whether some of them were text, and had a point that must be a decimal point.
+    is_plain : bool
+        Whether some of them were text.
+    mark : str or None
+        The decimal mark that such text proves.
     texts, counts : arrays of shape (n_texts,)
         The other cells.
     codes : ndarray of shape (n_rows,)
@@ -65,20 +68,21 @@ class Cells:
     """
 
     def __init__(self, series: pd.Series) -> None:
-        self.series, self.is_plain, self.proves_point = series, False, False
-        self.numbers = np.full(len(series), np.nan)
-        self.texts, self.codes = _NO_NUMBER[:0], np.full(len(series), -1)
+        self.series, self.is_plain = series, False
+        self.mark: str | None = None
+        self.numbers = np.broadcast_to(np.nan, len(series))
+        self.texts, self.codes = _NO_NUMBER[:0], np.broadcast_to(-1, len(series))
+        self.counts = np.zeros(0, int)
         if series.dtype.kind in "biuf":
             self.numbers = series.to_numpy(np.float64, na_value=np.nan)
         elif series.dtype.kind not in "mM":
-            if series.dtype == object:
-                kinds = (int, float, Decimal, np.number)
-                stored = np.array([isinstance(c, kinds) and type(c) is not bool for c in series])
-                self.numbers[stored] = series[stored]
-                series = series.mask(stored)
+            if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
+                stored = [isinstance(c, _NUMBER_TYPES) and type(c) is not bool for c in series]
+                self.numbers = series.where(stored, np.nan).to_numpy(np.float64)
+                series = series.where(np.logical_not(stored), None)
             if (texts := self._take_plain_numbers(as_texts(series))) is not None:
                 self.texts, self.codes = _distinct(texts)
-        self.counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
+                self.counts = np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     def _take_plain_numbers(self, texts: pa.Array) -> pa.Array | None:
         """The quick way for a column of numbers such as -1.5. Returns the texts that remain."""
@@ -86,29 +90,50 @@ class Cells:
         if not all(map(_PLAIN.fullmatch, head)):
             return texts
         content, offsets = characters(texts)
-        if (content == ord(" ")).any():
+        if b" " in (joined := content.tobytes()):
             content, offsets = characters(texts := pc.ascii_trim_whitespace(texts))
-        lengths = np.diff(offsets)
-        has_points = bool((content == ord(".")).any())
-        if has_points and all(_THREE_DECIMALS.fullmatch(text) for text in head if "." in text):
-            return texts
-        padded = (content[offsets[:-1][lengths > 1]] == ord("0")).any()
-        if not has_points and (padded or lengths.max(initial=0) > _LONGEST_NUMBER):
+        lengths, marks = np.diff(offsets), [mark for mark in ".," if mark.encode() in joined]
+        if marks:
+            unsure = [bool(_GROUPED.fullmatch(text)) for text in head if marks[0] in text]
+            if len(marks) > 1 or 2 * sum(unsure) >= len(unsure):
+                return texts
+        elif (
+            lengths.max(initial=0) > _LONGEST_NUMBER
+            or ord("0") in content[offsets[:-1][lengths > 1]]
+        ):
             return texts
         absent = pc.is_in(texts, _NO_NUMBER)
+        digits = pc.if_else(absent, None, texts) if absent.true_count else texts
+        digits = pc.replace_substring(digits, ",", ".") if marks == [","] else digits
         with suppress(pa.ArrowInvalid):
-            digits = pc.if_else(absent, None, texts) if absent.true_count else texts
             numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-            self.numbers = np.where(np.isnan(numbers), self.numbers, numbers)
-            self.is_plain, self.proves_point = digits.null_count < len(digits), has_points
+            self.numbers = np.fmax(numbers, self.numbers) if digits.null_count else numbers
+            self.is_plain, self.mark = digits.null_count < len(digits), marks[0] if marks else None
             return pc.if_else(absent, texts, None) if absent.true_count else None
         return texts
 
+    @cached_property
+    def _are_gaps(self) -> Booleans:
+        return _among(pc.ascii_lower(self.texts), GAPS) if len(self.texts) else np.zeros(0, bool)
+
     def without(self, missing: Collection[str]) -> Booleans:
         """Which `texts` are neither `missing` nor words that mean so among numbers."""
-        if not len(self.texts):
-            return np.zeros(0, bool)
-        return ~(_among(self.texts, missing) | _among(pc.utf8_lower(self.texts), GAPS))
+        others = [word for word in missing if word.lower() not in GAPS]
+        return ~(self._are_gaps | _among(self.texts, others)) if others else ~self._are_gaps
+
+    def among(self, words: Collection[str]) -> list[str]:
+        """Those of some words that the column has."""
+        return (
+            sorted(set(self.texts.filter(_among(self.texts, words)).to_pylist()))
+            if len(self.texts)
+            else []
+        )
+
+    def tidy(self, missing: Collection[str]) -> pd.Series:
+        """`tidy_cells` of the column."""
+        if not np.isnan(self.numbers).all():
+            return tidy_cells(self.series, missing)
+        return _as_series(self.texts, self.codes, missing, self.series)
 
     def by_row(self, values: np.ndarray, default: object) -> np.ndarray:
         """One value a text as one value a row."""
@@ -138,9 +163,12 @@ class Cells:
 
 def as_texts(series: pd.Series) -> pa.Array:
     """Each cell as text, or null where it is NA."""
-    if pd.api.types.infer_dtype(series) != "string":
+    if (
+        not isinstance(series.dtype, pd.StringDtype)
+        and pd.api.types.infer_dtype(series) != "string"
+    ):
         series = series.astype(object).map(as_text, na_action="ignore").astype(object)
-    texts = pa.array(series, TEXT, from_pandas=True)
+    texts = pa.array(series.array, TEXT, from_pandas=True)
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
 
@@ -153,7 +181,12 @@ def characters(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def tidy_cells(series: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     """Each cell as tidy text, or None where it is empty or one of the `missing` words."""
-    texts, codes = _distinct(as_texts(series))
+    return _as_series(*_distinct(as_texts(series)), missing, series)
+
+
+def _as_series(
+    texts: pa.Array, codes: Integers, missing: Collection[str], series: pd.Series
+) -> pd.Series:
     known = np.where(_among(texts, ["", *missing]), None, texts.to_numpy(zero_copy_only=False))
     return pd.Series(np.append(known, [None])[codes], series.index, object, series.name)
 

@@ -13,7 +13,7 @@ from graphfit.prepare import sentences
 from graphfit.prepare.cells import tidy_cells
 from graphfit.prepare.dates import DateOrder
 from graphfit.prepare.formats import ColumnFormat
-from graphfit.prepare.inference import FEW_VALUES, infer_format
+from graphfit.prepare.inference import FEW_VALUES
 from graphfit.prepare.missing import NULL_MARKS
 from graphfit.prepare.numerals import read_numeral
 from graphfit.prepare.reduction import Projection, fit_projection
@@ -229,13 +229,3 @@ def _meaning(text: str) -> str | float:
     if numeral is None or numeral.match["digits"] != text or numeral.thousands or len(text) > 15:
         return fold(text)
     return float(text.replace(",", "."))
-
-
-def column_kind(cells: pd.Series) -> str:
-    """What most of a column's cells hold."""
-    return infer_format(cells).kind
-
-
-def as_numbers(cells: pd.Series) -> Floats:
-    """A column as numbers, with NaN where one is missing. A stray word is a ValueError."""
-    return replace(infer_format(cells, numeric=True), lenient=False).parse(cells).to_numpy()

@@ -193,3 +193,8 @@ def days_since_1970(moments: pd.Series) -> Floats:
     """Dates as numbers. A time with no zone counts as UTC."""
     naive = pd.to_datetime(moments, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
     return (naive - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def in_hours(durations: pd.Series) -> Floats:
+    """Durations as numbers."""
+    return durations.dt.total_seconds().to_numpy(np.float64, na_value=np.nan) / 3600

@@ -77,31 +77,31 @@ class ColumnFormat:
         values, unread = self.read(cells if isinstance(cells, Cells) else Cells(cells), order)
         if unread.any() and not self.lenient:
             raise ValueError(self._about_strays(series[unread]))
-        return pd.Series(values, series.index, name=series.name)
+        return pd.Series(values, series.index, name=series.name, copy=True)
 
     def read(self, cells: Cells, order: DateOrder | None = None) -> tuple[Floats, Booleans]:
         """Each cell's number or NaN, and which cells are neither read nor missing."""
-        stored = cells.series.dtype.kind
-        if (stored, self.kind) == ("M", "date"):
-            values = dates.days_since_1970(cells.series)
-        elif (stored, self.kind) == ("m", "time"):
-            values = cells.series.dt.total_seconds().to_numpy(np.float64, na_value=np.nan) / 3600
-        else:
-            lacks_unit = cells.is_plain and self.unit and np.isnan(self._size("", self.unit))
-            fits = self.kind == "number" and (not lacks_unit or cells.numbers == 0)
-            values = np.where(fits, cells.numbers, np.nan)
-        unread = np.isinf(values) | (np.isnan(values) & ~np.isnan(cells.numbers))
-        unread |= stored in "mM" and np.isnan(values) & cells.series.notna().to_numpy()
+        stored, values = cells.series.dtype.kind, cells.numbers
+        if stored in "mM":
+            values = (
+                dates.days_since_1970(cells.series)
+                if stored == "M"
+                else dates.in_hours(cells.series)
+            )
+        unread = np.isinf(values)
+        if self.kind != {"M": "date", "m": "time"}.get(stored, "number"):
+            unread = ~np.isnan(values)
+        elif cells.is_plain and self.unit and np.isnan(self._size("", self.unit)):
+            unread = np.abs(values) > 0
         if (present := cells.without(self.missing)).any():
             parsed = np.full(len(cells.texts), np.nan)
             for shape, found in zip(cells.shapes, self._read_shapes(cells, order), strict=True):
                 parsed[shape.places] = found
             values = np.where(cells.by_row(present, False), cells.by_row(parsed, np.nan), values)
             unread |= cells.by_row(present & ~np.isfinite(parsed), False)
-        absent = [
-            float(word) for word in self.missing if word.lstrip("-").replace(".", "", 1).isdecimal()
-        ]
-        return np.where(unread | np.isin(values, absent), np.nan, values), unread
+        codes = [float(word) for word in self.missing if re.fullmatch(r"-?\d+\.?\d*", word)]
+        is_absent = unread | np.isin(values, codes) if codes else unread
+        return np.where(is_absent, np.nan, values) if is_absent.any() else values, unread
 
     def _read_shapes(self, cells: Cells, order: DateOrder | None) -> list[Any]:
         if self.kind == "number":

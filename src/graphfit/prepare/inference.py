@@ -14,7 +14,7 @@ from graphfit.prepare.cells import Cells
 from graphfit.prepare.dates import DateOrder
 from graphfit.prepare.formats import ColumnFormat, Kind
 from graphfit.prepare.identifiers import is_named_as_id
-from graphfit.prepare.missing import NULL_MARKS, doubtful_words
+from graphfit.prepare.missing import DOUBTFUL, NULL_MARKS, doubtful_words
 from graphfit.prepare.numerals import Mark, Marks, count_marks, is_currency, measure, read_numeral
 
 CHOICES = ("numeric", "categorical", "text")
@@ -93,26 +93,29 @@ def _likely_kind(cells: Cells, numeric: bool) -> Kind:
         return "date" if dtype.kind == "M" else "time"
     if not numeric and (dtype.kind == "b" or isinstance(dtype, pd.CategoricalDtype)):
         return "category"
-    if dtype.kind != "O" and dtype.kind != "U":
+    if dtype.kind not in "OU" or cells.is_plain:
         return "number"
     if vectors.holds_vectors(cells):
         return "vector"
-    present = np.flatnonzero(cells.by_row(cells.without(()), False))
-    sample = cells.texts.take(cells.codes[present[:: len(present) // _SAMPLE + 1]]).to_pylist()
-    numerals = [numeral for numeral in map(read_numeral, sample) if numeral]
-    measured = Counter(measure(numeral.unit)[0] for numeral in numerals)
-    if 2 * sum(map(bool, map(dates.match_date, sample))) > len(sample):
+    present = cells.codes[cells.by_row(cells.without(()), False)]
+    sample = cells.texts.take(present[:: len(present) // _SAMPLE + 1]).to_pylist()
+    n_dates, n_times, measured = 0, 0, Counter[str]()
+    for text, count in Counter(re.sub(r"\d", "1", text) for text in sample).items():
+        if "1" in text:
+            n_dates += count * bool(dates.match_date(text))
+            n_times += count * bool(dates.match_time(text))
+            measured.update({measure(n.unit)[0]: count} if (n := read_numeral(text)) else {})
+    if 2 * n_dates > len(sample):
         return "date"
-    n_times = sum(map(bool, map(dates.match_time, sample)))
     if 2 * n_times > len(sample) and n_times > max(measured.values(), default=0):
         return "time"
-    return "number" if numerals or numeric or not np.isnan(cells.numbers).all() else "category"
+    return "number" if measured or numeric or not np.isnan(cells.numbers).all() else "category"
 
 
 def _marks(cells: Cells) -> Marks:
-    if cells.proves_point:
-        return Marks(len(cells.numbers), 0, [])
-    return count_marks(cells.shapes)
+    if cells.mark is None:
+        return count_marks(cells.shapes)
+    return Marks(cells.mark == ".", cells.mark == ",", [])
 
 
 def _customary_mark(cells: Cells, marks: Marks, separator: str) -> Mark | None:
@@ -129,11 +132,14 @@ def _customary_mark(cells: Cells, marks: Marks, separator: str) -> Mark | None:
 def _missing_words(cells: Cells, hints: Hints) -> tuple[str, ...]:
     if hints.missing is not None:
         return tuple(word for word in hints.missing if word)
-    return tuple(sorted(set(cells.texts.filter(~cells.without(())).to_pylist()) - {""}))
+    is_gap = ~cells.without(())
+    return tuple(sorted(set(cells.texts.filter(is_gap).to_pylist()) - {""})) if is_gap.any() else ()
 
 
 def _number_format(cells: Cells, start: ColumnFormat) -> ColumnFormat:
     """`start` with the commonest unit and way of writing."""
+    if not cells.shapes:
+        return start
     spelled = [
         (n, s.n_cells) for s in cells.shapes if (n := read_numeral(s.example, start.decimal))
     ]
@@ -212,8 +218,8 @@ def _are_padded_codes(cells: Cells, present: Booleans) -> bool:
 def _category_format(cells: Cells, hints: Hints) -> ColumnFormat:
     if hints.missing is not None:
         return ColumnFormat("category", _missing_words(cells, hints))
-    values = dict.fromkeys(cells.texts.to_pylist())
-    has_empty_cells = values.pop("", False) is None or bool(cells.series.isna().any())
-    doubtful = tuple(doubtful_words(values, has_empty_cells))
-    missing = sorted(NULL_MARKS.intersection(values).difference(doubtful))
-    return ColumnFormat("category", tuple(missing), doubtful)
+    doubtful: list[str] = []
+    if cells.among(DOUBTFUL):
+        has_empty_cells = bool(cells.among([""]) or cells.series.isna().any())
+        doubtful = doubtful_words(set(cells.texts.to_pylist()) - {""}, has_empty_cells)
+    return ColumnFormat("category", tuple(cells.among(NULL_MARKS - set(doubtful))), tuple(doubtful))

@@ -12,6 +12,7 @@ NULL_MARKS = frozenset(f"{_OF_PROGRAMS} {_SPREADSHEET_ERRORS}".split())
 GAPS = frozenset(
     ["", "none", "nil", "missing", "unknown", "n.a.", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"]
 ) | {word.casefold() for word in NULL_MARKS}
+DOUBTFUL = ("NA", "None", "-", ".")
 _REGION = re.compile(r"[A-Z]{2}|APAC|EMEA|LATAM|(?i:africa|asia|europe|oceania)")
 
 
@@ -20,6 +21,6 @@ def doubtful_words(values: Collection[str], has_empty_cells: bool) -> list[str]:
     others = [value for value in values if value not in NULL_MARKS]
     has_gaps = has_empty_cells or len(others) + ("NA" in values) < len(values)
     if "NA" not in values:
-        return [] if has_gaps else [word for word in ("None", "-", ".") if word in values]
+        return [] if has_gaps else [word for word in DOUBTFUL if word in values]
     among_regions = 2 * sum(bool(_REGION.fullmatch(value)) for value in others) > len(others)
     return ["NA"] if others and (has_gaps or among_regions) else []

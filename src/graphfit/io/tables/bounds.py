@@ -19,8 +19,8 @@ from graphfit.io.tables.totals import find_totals, value_of
 from graphfit.prepare.missing import GAPS
 from graphfit.prepare.text import counted, listing, tidy
 
-_HEAD_ROWS = 200
-_EDGE_COLUMNS = 30
+_HEAD_ROWS = 100
+_EDGE_COLUMNS = 16
 _MOST_TITLE_ROWS = 40
 _MOST_HEADER_ROWS = 4
 _MOST_NOTE_ROWS = 50
@@ -158,7 +158,9 @@ def _check_widths(grid: Grid, header: int | None, data: Integers, width: int) ->
 def _sort_cells(texts: np.ndarray) -> tuple[np.ndarray, Booleans]:
     """Each cell's `value_of`, and whether it is a word."""
     values = np.vectorize(value_of, [float])(texts)
-    return values, np.isnan(values) & np.vectorize(lambda t: t.lower() not in GAPS, [bool])(texts)
+    words = np.isnan(values)
+    words[words] = [text.lower() not in GAPS for text in texts[words]]
+    return values, words
 
 
 class _Head:

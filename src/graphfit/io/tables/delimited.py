@@ -24,8 +24,8 @@ from graphfit.prepare.text import as_text, tidy
 # On a tie the earlier one wins, since commas also turn up inside numbers and sentences.
 _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 1 << 18
-_SAMPLE_ROWS = 60
-_SAMPLE_CELLS = 20
+_SAMPLE_ROWS = 50
+_SAMPLE_CELLS = 12
 _CELLS_PER_CHUNK = 1 << 20
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _SPACED_NUMBERS = re.compile(r" *([-+]?\d[\d.,eE+-]* +)+[-+]?\d[\d.,eE+-]* *")
@@ -47,7 +47,9 @@ def read_grid(text: Text, separator: str | None, *, any_size: bool = False) -> G
     if text.encoding == "windows-1252":
         notes.append(f"not UTF-8, so read as Windows-1252; {option('encoding')} names another")
     newline = re.findall(r"\r\n?|\n", sample + "\n")[0]
-    blank_lines = content.startswith(newline) or 2 * newline in content
+    blank_lines = (
+        content.startswith(newline) or 2 * newline in sample + content[-_SAMPLE_CHARACTERS:]
+    )
     return Grid(
         columns, notes, Dialect(separator, text.encoding, text.bom, newline, blank_lines), widths
     )
@@ -80,9 +82,10 @@ def find_separator(sample: str, otherwise: str = ",") -> str:
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    rows, (spaces_split, numbers, _) = _sample_rows(sample, best), score(" ")
+    rows = _sample_rows(sample, best)
     if scores[best][0]:
-        return " " if numbers > scores[best][1] and _is_spaced(sample, best, rows) else best
+        return " " if _is_spaced(sample, best, rows) and score(" ")[1] > scores[best][1] else best
+    spaces_split, numbers, _ = score(" ")
     if spaces_split and numbers > 0.2 and not all(read_numeral(tidy(row[0])) for row in rows[1:]):
         return " "
     splits = {otherwise: len(rows)} | {mark: split for mark, (*_, split) in scores.items()}
@@ -123,7 +126,7 @@ def _in_standard_form(content: str, separator: str) -> tuple[str, list[str]]:
                 else re.sub(rf"({_QUOTED})|{extra}", r"\1", content)
             )
         content = content.rstrip(" ")
-    elif ' "' in content and re.search(rf'{between} +"', content):
+    elif '"' in content and re.search(rf'{between} +"', content):
         edge = rf"[^\r\n{between}]"
         content = re.sub(rf"(?<!{edge}) *({_QUOTED}) *(?!{edge})", r"\1", content)
     return content, notes
@@ -141,8 +144,8 @@ def split_rows(content: str, separator: str, any_size: bool) -> tuple[list[pa.Ar
     """The columns of standard CSV, padded with empty cells, and each row's own number of cells."""
     check = (lambda *shape: None) if any_size else check_shape
     content += "" if content.endswith(("\n", "\r")) else "\n"
-    n_lines = max(content.count("\n"), content.count("\r"))
-    sample = _sample_rows(content[: 16 * _SAMPLE_CHARACTERS], separator) or [[""]]
+    n_lines = content.count("\n") or content.count("\r")
+    sample = _sample_rows(content[: 4 * _SAMPLE_CHARACTERS], separator) or [[""]]
     width = Counter(map(len, sample)).most_common(1)[0][0]
     check(n_lines, width)
     odd: dict[int, str] = {}  # Arrow takes rows of one width, and hands over the others

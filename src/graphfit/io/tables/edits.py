@@ -126,10 +126,15 @@ def _cells(table: Table, name: str, values: pd.Series, format: ColumnFormat) -> 
         if examples
         else table.grid.dialect is not None or format.is_amount
     )
-    new = [value for value in values.dropna().unique().tolist() if value not in spellings]
+    codes, distinct = pd.factorize(values)
+    new = [value for value in distinct.tolist() if value not in spellings]
     written = format.write(new) if is_text else [_stored(value, format, examples) for value in new]
     spellings |= zip(new, written, strict=True)
-    return [None if pd.isna(value) else spellings[value] for value in values.tolist()]
+    return (
+        pd.Series([*map(spellings.get, distinct.tolist()), None], dtype=object)
+        .to_numpy()[codes]
+        .tolist()
+    )
 
 
 def _stored(value: Any, format: ColumnFormat, examples: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """The one reader of table files: from a file to a grid, to the table in it, and to its values."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -20,9 +21,10 @@ from graphfit.io.tables.bounds import Bounds, find_bounds
 from graphfit.io.tables.grid import Grid, has_text, scatter
 from graphfit.io.tables.table import ReadOptions, Table, data_cells, find_column
 from graphfit.io.text_files import naming, read_text
-from graphfit.prepare.cells import TEXT, Cells, tidy_cells
+from graphfit.prepare.cells import TEXT, Cells
 from graphfit.prepare.formats import ColumnFormat
 from graphfit.prepare.inference import CHOICES, FEW_VALUES, infer_formats
+from graphfit.prepare.numerals import read_numeral
 from graphfit.prepare.reduction import is_wide
 from graphfit.prepare.text import listing, tidy, usual_spellings
 
@@ -170,69 +172,63 @@ def _read_values(path: Path, grid: Grid, bounds: Bounds, options: ReadOptions) -
     values = {}
     for name, cells in columns.items():
         values[name] = _values(cells, formats[name], keep_type=grid.schema is not None)
+        is_few = len(cells.texts) <= max(FEW_VALUES, len(index) / 2)
         if (
-            values[name].dtype == object
-            and formats[name].kind == "category"
+            formats[name].kind == "category"
+            and values[name].dtype == object
+            and is_few
             and not options.match_case
         ):
-            values[name], note = _in_one_spelling(values[name])
+            values[name], note = _in_one_spelling(values[name], cells, formats[name])
             notes += note
     frame = pd.DataFrame(values, index, copy=False)
     vectors = grid.vectors if is_wide(grid.vectors) else None
     return Table(path, frame, formats, grid, bounds, options, tuple(notes), decimal, vectors)
 
 
-def _values(cells: Cells, format: ColumnFormat, keep_type: bool) -> pd.Series:
+def _values(cells: Cells, format: ColumnFormat, keep_type: bool) -> Any:
     """Numbers if every cell is one or is missing, else tidy text or the file's own type."""
     series = cells.series
-    is_text = series.dtype in (object, "string")
-    if format.kind == "number":
+    is_text = series.dtype == object or isinstance(series.dtype, pd.StringDtype)
+    if format.kind == "number" and (is_text or format.missing or not keep_type):
         with suppress(ValueError):  # it is raised again if the column is used
-            numbers = format.parse(cells)
-            plain = numbers.to_numpy()
-            is_whole = (plain == np.rint(plain)).all() and np.abs(plain).max() < _LARGEST_WHOLE
-            if keep_type and not is_text:
-                return series.mask(np.isnan(plain)) if format.missing else series
-            return numbers.astype(np.int64) if is_whole else numbers
+            numbers, unread = format.read(cells)
+            is_whole = (numbers == np.rint(numbers)).all() and np.abs(
+                numbers
+            ).max() < _LARGEST_WHOLE
+            if format.lenient or not unread.any():
+                return numbers.astype(np.int64 if is_whole else np.float64)
     if format.kind == "vector" or (not is_text and not format.missing):
         return series
-    texts = tidy_cells(series, format.missing)
+    texts = cells.tidy(format.missing)
     return texts if is_text else series.where(texts.notna())
 
 
-def _in_one_spelling(texts: pd.Series) -> tuple[pd.Series, list[str]]:
-    counts = texts.value_counts()
-    if len(counts) > max(FEW_VALUES, counts.sum() / 2):
-        return texts, []
-    usual = usual_spellings(counts.to_dict())
-    others = [text for text in usual if usual[text] != text]
+def _in_one_spelling(
+    texts: pd.Series, cells: Cells, format: ColumnFormat
+) -> tuple[pd.Series, list[str]]:
+    counts = Counter[str]()
+    for text, count in zip(cells.texts.to_pylist(), cells.counts.tolist(), strict=True):
+        counts[text] += count
+    usual = usual_spellings({t: n for t, n in counts.items() if t and t not in format.missing})
+    others = {text: spelling for text, spelling in usual.items() if spelling != text}
     if not others:
         return texts, []
-    note = f"column {texts.name!r}: {listing(others)} read as {listing([usual[t] for t in others])}"
-    return texts.map(usual).astype(object), [note]
+    note = f"column {texts.name!r}: {listing(others)} read as {listing(others.values())}"
+    return texts.mask(texts.isin(others), texts.map(others)), [note]
 
 
 def _about_formats(columns: Mapping[str, Cells], formats: Mapping[str, ColumnFormat]) -> list[str]:
     facts: dict[str, list[str]] = {}
     for name, format in formats.items():
         cells = columns[name]
-        words = (
-            set(cells.texts.filter(~cells.without(format.missing)).to_pylist())
-            if format.missing
-            else ()
-        )
-        found = [
-            f"{word!r} read as missing"
-            for word in format.missing
-            if word in words or word[-1].isdigit()
-        ]
+        words = {*cells.among(format.missing), *filter(read_numeral, format.missing)}
+        found = [f"{word!r} read as missing" for word in sorted(words)]
         found += [
             f"{word!r} read as a value, unless {option('missing')} names it,"
             for word in format.doubtful
         ]
-        found += ["decimal commas"] * (
-            format.decimal == "," and not cells.is_plain and bool(len(cells.texts))
-        )
+        found += ["decimal commas"] * (format.decimal == "," and bool(cells.mark or cells.shapes))
         found += [f"dates read {format.date_order}"] * bool(
             format.kind == "date" and format.date_order
         )

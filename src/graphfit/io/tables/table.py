@@ -70,7 +70,7 @@ def data_cells(grid: Grid, rows: np.ndarray, column: int, index: pd.Index, name:
         cells = pd.arrays.ArrowExtensionArray(cells)
     else:
         cells = cells.to_pandas(date_as_object=False).array
-    return pd.Series(cells, index, name=name)
+    return pd.Series(cells, index, name=name, copy=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,16 +13,16 @@ import pyarrow.compute as pc
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.wording import option
 from graphfit.io.tables.grid import Grid, take
-from graphfit.prepare.cells import Cells
+from graphfit.prepare.cells import Cells, characters
 from graphfit.prepare.dates import match_date, match_time
 from graphfit.prepare.inference import infer_format
 from graphfit.prepare.numerals import read_numeral
 from graphfit.prepare.text import tidy
 
-_TOTAL = (
-    r"(grand |sub-? ?)?(totals?|totale|totaal|sum|(zwischen)?summe|gesamt|ergebnis|合計|合计|小計)"
-)
-_AVERAGE = r"(average|avg|mean|mittelwert)"
+_TOTAL_WORDS = ("total", "totaal", "sum", "gesamt", "ergebnis", "合計", "合计", "小計")
+_AVERAGE_WORDS = ("average", "avg", "mean", "mittelwert")
+_TOTAL = rf"(grand |sub-? ?|zwischen)?({'|'.join(_TOTAL_WORDS)})(s|m?e)?"
+_AVERAGE = f"({'|'.join(_AVERAGE_WORDS)})"
 # Spreadsheets label a subtotal "North Total".
 _LABEL = rf"(?i)^\s*((.{{1,40}} )?({_TOTAL}|{_AVERAGE})|{_TOTAL}[ :].{{1,40}}):?\s*$"
 _SUMMED_COLUMNS = 8
@@ -45,8 +45,10 @@ def find_totals(grid: Grid, data: Integers, columns: Integers, numeric: Booleans
     labels: dict[int, str] = {}
     for j in np.union1d(columns[~numeric], columns[:1]):
         cells = take(grid.columns[j], data)
-        found = pc.match_substring_regex(cells, _LABEL)
-        labels |= {int(row): tidy(cells[row].as_py()) for row in np.flatnonzero(found)}
+        content = characters(cells)[0].tobytes().lower()  # far quicker to search than the cells
+        if any(word.encode() in content for word in _TOTAL_WORDS + _AVERAGE_WORDS):
+            found = np.flatnonzero(pc.match_substring_regex(cells, _LABEL))
+            labels |= {int(row): tidy(cells[row].as_py()) for row in found}
     if len(data) > 5 and _is_outsize(grid, data, columns):
         labels.setdefault(len(data) - 1, "")
     if not labels or not numeric.any():
