@@ -91,7 +91,7 @@ def parse_gml(text: str) -> Network:
     words = iter(' " '.join(parts[::2]).replace("[", " [ ").replace("]", " ] ").split())
     lists: dict[str, list[Attributes]] = {"graph": [], "node": [], "edge": []}
     current: Attributes = {}
-    outer = []
+    outer: list[Attributes] = []
     for key in words:
         if key == "]" and outer:
             current = outer.pop()

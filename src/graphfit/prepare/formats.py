@@ -139,14 +139,12 @@ class ColumnFormat:
         if not unit and set(units) <= {"", "B"}:
             sizes["B"] = np.nan  # a house number, not billions
         divisor = 100 if unit == "%" else 1
-        return [
-            0.0
-            if shape.example == "0"
-            else np.nan
-            if numeral is None
-            else numeral.values(shape) * sizes[numeral.unit] / divisor
+        values = [
+            numeral.values(shape) * sizes[numeral.unit] / divisor if numeral else np.nan
             for shape, numeral in zip(cells.shapes, numerals, strict=True)
         ]
+        # Zero is the same in every unit, so people leave the unit out.
+        return [0 if s.example == "0" else v for s, v in zip(cells.shapes, values, strict=True)]
 
     def _size(self, given: str, unit: str) -> float:
         """How many of the column's unit make one of a cell's, or NaN if they do not convert."""
@@ -175,14 +173,16 @@ class ColumnFormat:
         """Values such as `parse` gives, as cells in the column's own form. NA is an empty cell."""
         return ["" if pd.isna(value) else self._write(value) for value in values]
 
+    def moment(self, days: float) -> datetime.datetime:
+        """Days since 1970 as a date, rounded to the day, minute or second as the column's are."""
+        step = 1 if "%S" in self.pattern else 60 if "%M" in self.pattern else 86400
+        return EPOCH + datetime.timedelta(seconds=round(days * 86400 / step) * step)
+
     def _write(self, value: Any) -> str:
         if self.kind in ("category", "vector") or isinstance(value, str):
             return as_text(value)
         if self.kind == "date":
-            pattern = self.pattern or "%Y-%m-%d"
-            step = 1 if "%S" in pattern else 60 if "%M" in pattern else 86400
-            seconds = round(value * 86400 / step) * step
-            return (EPOCH + datetime.timedelta(seconds=seconds)).strftime(pattern)
+            return self.moment(value).strftime(self.pattern or "%Y-%m-%d")
         if self.kind == "time":
             text = dates.write_time(value, self.pattern or "{H:01.0f}:{M:02.0f}:{S:02.0f}")
             return text.removeprefix("0:") if self.unit == "m:ss" else text

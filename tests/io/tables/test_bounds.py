@@ -52,9 +52,9 @@ def test_the_header_that_pandas_writes_for_grouped_columns(read):
 
 @pytest.mark.parametrize("header", [None, 1])
 def test_a_survey_with_answers_under_one_question(read, header):
-    people = "".join(f"{100 + i},{'I' * (i % 2)},II,III,,{'MF'[i % 2]}\n" for i in range(20))
-    table = read("id,Seen,,,,Gender\n,I,II,III,IV,Response\n" + people, header=header)
-    assert list(table.frame) == ["id", "Seen I", "Seen II", "Seen III", "Seen IV", "Gender"]
+    people = "".join(f"{100 + i},{'I' * (i % 2)},II,III,IV,{'MF'[i % 2]}\n" for i in range(20))
+    table = read("id,Seen,,,,Gender\n,A,B,C,D,Response\n" + people, header=header)
+    assert list(table.frame) == ["id", "Seen A", "Seen B", "Seen C", "Seen D", "Gender"]
     assert len(table.frame) == 20
 
 
@@ -104,6 +104,12 @@ def test_last_rows_that_are_data(read, last):
 def test_unlabelled_last_texts_are_data(read, tail):
     frame = read("text,label\n" + "".join(TICKETS) + tail).frame
     assert frame.label.isna().sum() == tail.count(",")
+
+
+@pytest.mark.parametrize("word", ["Average", "Total", "lump sum"])
+def test_a_category_that_sounds_like_a_total_is_data(read, word):
+    rows = "".join(f"{[word, 'Good', 'Poor'][i % 3]},{2000 + i % 7}\n" for i in range(40))
+    assert len(read("rating,year\n" + rows).frame) == 40
 
 
 def test_a_first_row_with_rare_values_is_data(read):

@@ -144,7 +144,7 @@ def test_older_and_open_formats(request, tmp_path, extension):
     table = read_table(request.path.with_name(f"merged.{extension}"))
     assert table.frame.kind.fillna("?").tolist() == list("aaabab?")
     assert check_table_output(tmp_path / "out.xlsx", table) == [
-        "the output keeps only this sheet's values"
+        "the output has only this sheet's values"
     ]
     write_table(table, tmp_path / "out.xlsx")
     pd.testing.assert_frame_equal(read_table(tmp_path / "out.xlsx").frame, table.frame)

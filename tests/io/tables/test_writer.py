@@ -153,3 +153,9 @@ def test_a_models_answers_are_written_in_its_unit_and_the_files_decimal_mark(tab
     format = infer_format(pd.Series(["1,200.5 kg", "2 kg"]))
     write_table(table, tmp_path / "out.csv", add={"m": [1.5, 2, 3000]}, formats={"m": format})
     assert read_table(tmp_path / "out.csv").cells("m").tolist() == ["1,5 kg", "2 kg", "3000 kg"]
+
+
+def test_replacing_a_date_leaves_the_spelling_of_the_others(tmp_path):
+    (tmp_path / "in.csv").write_text("x,day\n1,1/31/1970\n2,2/1/1970\n")
+    write_table(read_table(tmp_path / "in.csv"), tmp_path / "out.csv", replace={"day": [30, 40]})
+    assert (tmp_path / "out.csv").read_text() == "x,day\n1,1/31/1970\n2,02/10/1970\n"

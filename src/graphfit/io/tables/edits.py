@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphfit.core.arrays import Integers
 from graphfit.io.tables.grid import scatter
@@ -59,6 +60,8 @@ def plan_edits(
         if name in like:
             is_changed = np.full(len(old), True)
         elif name in replace:
+            if format.kind in ("date", "time"):
+                old = table.formats[name].parse(old, table.options.dates)
             is_changed = np.not_equal(*(np.array(format.write(v), object) for v in (old, values)))
         else:
             table.check_gaps(name)
@@ -106,10 +109,7 @@ def _new_column(values: pd.Series, format: ColumnFormat) -> pa.Array:
 def typed_array(values: Any) -> pa.Array:
     """Values in their common type, or else as text."""
     values = pd.Series(values, dtype=getattr(values, "dtype", object))
-    if (
-        not pd.api.types.infer_dtype(values).startswith("mixed")
-        or pd.api.types.infer_dtype(values) == "mixed-integer-float"
-    ):
+    if pd.api.types.infer_dtype(values) not in ("mixed", "mixed-integer"):
         return pa.array(values, from_pandas=True)
     return pa.array(values.map(as_text, na_action="ignore"), TEXT, from_pandas=True)
 
@@ -121,55 +121,37 @@ def _cells(table: Table, name: str, values: pd.Series, format: ColumnFormat) -> 
     pairs = Counter(zip(known[alike].tolist(), cells[alike].tolist(), strict=True))
     spellings = {value: cell for (value, cell), _ in reversed(pairs.most_common())}
     examples = cells[known.notna()][:1].tolist()
-    is_text = (
-        isinstance(examples[0], str)
-        if examples
-        else table.grid.dialect is not None or format.is_amount
-    )
+    is_text = table.grid.dialect is not None or format.is_amount
+    is_text = isinstance(examples[0], str) if examples else is_text
     codes, distinct = pd.factorize(values)
     new = [value for value in distinct.tolist() if value not in spellings]
     written = format.write(new) if is_text else [_stored(value, format, examples) for value in new]
     spellings |= zip(new, written, strict=True)
-    return (
-        pd.Series([*map(spellings.get, distinct.tolist()), None], dtype=object)
-        .to_numpy()[codes]
-        .tolist()
-    )
+    by_code = [*map(spellings.get, distinct.tolist()), None]
+    return [by_code[code] for code in codes.tolist()]
 
 
 def _stored(value: Any, format: ColumnFormat, examples: list[Any]) -> Any:
     if format.kind not in ("date", "time") or not isinstance(value, float | int):
         return value
     if format.kind == "date":
-        return EPOCH + datetime.timedelta(
-            seconds=round(value * 86400) if "%H" in format.pattern else round(value) * 86400
-        )
+        return format.moment(value)
     duration = datetime.timedelta(seconds=round(value * 3600))
-    return (
-        (EPOCH + duration).time()
-        if examples and isinstance(examples[0], datetime.time)
-        else duration
-    )
+    is_clock = examples and isinstance(examples[0], datetime.time)
+    return (EPOCH + duration).time() if is_clock else duration
 
 
 def edited_array(column: pa.Array, edit: Edit) -> pa.Array:
     """A column of a typed file with new cells, in its own type."""
     kind = column.type
     if pa.types.is_dictionary(kind):
-        known = column.dictionary.to_pylist()
-        known += [
-            cell for cell in dict.fromkeys(edit.cells) if cell is not None and cell not in known
-        ]
-        places = {cell: place for place, cell in enumerate(known)}
-        indices = scatter(
-            column.indices.cast(pa.int32()),
-            edit.rows,
-            pa.array(map(places.get, edit.cells), pa.int32()),
-        )
-        indices = indices.cast(kind.index_type) if len(known) == len(column.dictionary) else indices
-        return pa.DictionaryArray.from_arrays(
-            indices, pa.array(known, kind.value_type), ordered=kind.ordered
-        )
+        values = dict.fromkeys([*column.dictionary.to_pylist(), *edit.cells])
+        known = pa.array([value for value in values if value is not None], kind.value_type)
+        new = pc.index_in(pa.array(edit.cells, kind.value_type), known)
+        indices = scatter(column.indices.cast(new.type), edit.rows, new)
+        if len(known) == len(column.dictionary):
+            indices = indices.cast(kind.index_type)
+        return pa.DictionaryArray.from_arrays(indices, known, ordered=kind.ordered)
     cells = edit.cells
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
         digits = getattr(kind, "scale", 0)

@@ -232,6 +232,10 @@ def _about_formats(columns: Mapping[str, Cells], formats: Mapping[str, ColumnFor
         found += [f"dates read {format.date_order}"] * bool(
             format.kind == "date" and format.date_order
         )
+        if format.kind == "number":
+            numerals = filter(None, (read_numeral(shape.example) for shape in cells.shapes))
+            if len(units := {numeral.unit for numeral in numerals} - {""}) > 1:
+                found.append(f"{listing(sorted(units))} converted to one unit")
         if format.lenient and (unread := format.read(cells)[1]).any():
             found.append(f"{listing(cells.series[unread].unique().tolist())} read as missing")
         for fact in found:

@@ -60,10 +60,8 @@ def data_cells(grid: Grid, rows: np.ndarray, column: int, index: pd.Index, name:
         cells = grid.stored[rows, column]
         return pd.Series(np.where(cells == "", None, cells), index, name=name).infer_objects()
     cells = take(grid.columns[column], rows)
-    if pa.types.is_decimal(cells.type) or pa.types.is_float16(cells.type):
-        cells = cells.cast(TEXT if pa.types.is_decimal(cells.type) else pa.float32()).cast(
-            pa.float64()
-        )
+    if pa.types.is_decimal(cells.type):
+        cells = cells.cast(TEXT).cast(pa.float64())  # the nearest float, which a direct cast misses
     if cells.type in (pa.string(), TEXT, pa.string_view(), pa.null()):
         cells = pd.arrays.ArrowStringArray(cells.cast(TEXT))
     elif pa.types.is_nested(cells.type):
@@ -143,12 +141,8 @@ class Table:
     ) -> Preparation:
         """`fit_preparation` with the formats and options of reading. `find` finds the names."""
         options, ignore = self.options, [self.find(name) for name in ignore]
-        labels = set(self.grid.labels) - {
-            *options.numeric,
-            *options.categorical,
-            *options.text,
-            *ignore,
-        }
+        chosen = {*options.choices(), *ignore}
+        labels = {name: why for name, why in self.grid.labels.items() if name not in chosen}
         preparation = fit_preparation(
             self._with_vectors(self.frame),
             ignore=[*ignore, *labels],
@@ -160,12 +154,13 @@ class Table:
             match_case=options.match_case,
             formats=self.formats,
         )
-        return Preparation(
-            tuple(
-                unused(c.name, c.format, self.grid.labels[c.name]) if c.name in labels else c
-                for c in preparation.columns
-            )
+        columns = (
+            unused(column.name, column.format, labels[column.name])
+            if column.name in labels
+            else column
+            for column in preparation.columns
         )
+        return Preparation(tuple(columns))
 
     def frame_for(self, preparation: Preparation) -> pd.DataFrame:
         """The columns that a preparation uses, read in its own formats.
@@ -182,20 +177,13 @@ class Table:
             vectors = matrix if vectors is None else vectors
         else:
             names = self._match_names(preparation)
-            frame = pd.DataFrame(
-                {
-                    c.name: self._read_as(
-                        names.get(c.name) or find_name(c.name, list(self.frame)), c
-                    )
-                    for c in used
-                },
-                self.frame.index,
-            )
+            columns = {column.name: self._read_as(names[column.name], column) for column in used}
+            frame = pd.DataFrame(columns, self.frame.index)
         if len(used) == len(preparation.used):
             return frame
         if vectors is None:
             raise ValueError(
-                f"The model was fitted with vectors. Give these rows' with {option('vectors')}."
+                f"The model was fitted with vectors. Give those of these rows with {option('vectors')}."
             )
         return replace(self, vectors=vectors)._with_vectors(frame)
 
@@ -206,7 +194,8 @@ class Table:
                 names = [column.name for column in columns if column.name != VECTORS]
                 if len(names) == len(own):
                     return dict(zip(names, own, strict=True))
-        return dict(zip(own, own, strict=True))
+        wanted = (column.name for column in preparation.used if column.name != VECTORS)
+        return {name: name if name in self.frame else find_name(name, own) for name in wanted}
 
     def _read_as(self, name: str, column: Column) -> pd.Series:
         own, saved = self.formats[name], column.format
@@ -218,11 +207,8 @@ class Table:
         missing = (*saved.missing, *(self.options.missing or ()))
         if saved.kind == "number" and column.kind == "number":
             return replace(saved, decimal=decimal, missing=missing).parse(self.cells(name))
-        return (
-            tidy_cells(self.cells(name), missing)
-            if self.frame[name].dtype.kind not in "mM"
-            else self.frame[name]
-        )
+        cells = self.cells(name)
+        return cells if cells.dtype.kind in "mM" else tidy_cells(cells, missing)
 
     def _with_vectors(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.vectors is None:

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from graphfit.io.tables.table import Table
 from graphfit.io.text_files import write_text
 from graphfit.prepare.cells import TEXT, Cells, as_texts
 from graphfit.prepare.formats import ColumnFormat
+from graphfit.prepare.reduction import is_wide
 
 _BINARY_OUTPUTS = (*extensions.XLSX, *extensions.PARQUET, ".npy")
 
@@ -50,20 +51,14 @@ def check_table_output(path: PathLike, table: Table | None = None) -> list[str]:
         raise ValueError(f"Cannot write {path}: column {words[0]!r} is not numbers. Write CSV.")
     if extension == ".xlsm" != source:
         raise ValueError(f"Cannot write {path}: the input has no macros. End the name with .xlsx.")
-    if extension in extensions.XLSX and (
-        grid.n_rows >= xlsx.MAX_ROWS or len(grid.columns) >= xlsx.MAX_COLUMNS
-    ):
-        raise ValueError(
-            f"Cannot write {path}: the table does not fit on a sheet. Write CSV or Parquet."
-        )
-    lost = {
-        "only this sheet's values": grid.sheet
-        and not (source in extensions.XLSX and extension in extensions.XLSX),
-        "no macros": source == ".xlsm" and extension == ".xlsx",
-        "only the labels, not the sparse features": grid.vectors is not None
-        and len(grid.columns) == 1,
-    }
-    return [f"the output keeps {what}" for what, is_so in lost.items() if is_so]
+    is_too_large = grid.n_rows >= xlsx.MAX_ROWS or len(grid.columns) >= xlsx.MAX_COLUMNS
+    if extension in extensions.XLSX and is_too_large:
+        raise ValueError(f"Cannot write {path}: the table does not fit on a sheet. Write CSV.")
+    if grid.sheet and not {source, extension} <= set(extensions.XLSX):
+        return ["the output has only this sheet's values"]
+    if source == ".xlsm" != extension:
+        return ["the output has no macros; name it .xlsm to keep them"]
+    return ["the output has the labels, but not the sparse features"] * is_wide(grid.vectors)
 
 
 def write_table(
@@ -187,51 +182,48 @@ def _bare_numbers(table: Table, name: str, texts: pa.Array) -> np.ndarray | None
 def _write_workbook(path: Path, table: Table, edits: Edits) -> None:
     grid, bounds = table.grid, table.bounds
     rows, header = (bounds.rows + 1, 0) if grid.schema is not None else (bounds.rows, bounds.header)
+    is_copy = grid.sheet is not None and extension_of(table.path) in extensions.XLSX
     changes: dict[int, dict[int, Any]] = defaultdict(dict)
 
-    def put(position: int, where: Any, cells: Any) -> None:
-        for row, cell in zip(where, cells, strict=True):
+    def put(position: int, cells: Iterable[tuple[int, Any]]) -> None:
+        for row, cell in cells:
             changes[row][position] = cell
 
-    in_place = extension_of(table.path) in extensions.XLSX
-    if grid.schema is not None:
-        for position, column in enumerate(_edited_columns(table, edits)):
-            put(position, range(len(rows) + 1), [grid.schema.names[position], *_for_sheet(column)])
-    elif grid.stored is None:
-        names = dict(zip(bounds.columns, table.frame, strict=True))
-        for position, column in enumerate(_edited_columns(table, edits)):
-            cells = column.to_numpy(zero_copy_only=False)
-            if (
-                position in names
-                and (numbers := _bare_numbers(table, names[position], take(column, rows)))
-                is not None
-            ):
-                cells[rows] = np.where(np.isnan(numbers), cells[rows], numbers.astype(object))
-            put(position, range(len(cells)), cells)
-    else:
-        for position, cells in enumerate(() if in_place else grid.stored.T):
-            put(position, range(len(cells)), cells)
-        for name, edit in edits.changed.items():
-            put(table.position(name), rows[edit.rows].tolist(), edit.cells)
-    positions = {name: int(j) for j, name in enumerate(edits.added, bounds.columns[-1] + 1)}
+    for position, column in enumerate(() if is_copy else _sheet_columns(table, edits)):
+        put(position, enumerate(column))
+    positions = {name: table.position(name) for name in edits.changed if grid.sheet}
     for name, position in positions.items():
-        put(position, rows.tolist(), _for_sheet(_typed_addition(table, edits, name)))
-        put(position, *([], []) if header is None else ([header], [name]))
+        edit = edits.changed[name]
+        put(position, zip(rows[edit.rows].tolist(), edit.cells, strict=True))
+    for position, name in enumerate(edits.added, int(bounds.columns[-1]) + 1):
+        positions[name], cells = position, _for_sheet(_typed_addition(table, edits, name))
+        put(position, zip(rows.tolist(), cells, strict=True))
+        put(position, [] if header is None else [(header, name)])
+    models = {
+        position: (rows[table.frame[model].notna().argmax()], table.position(model))
+        for name, position in positions.items()
+        if (model := edits.like.get(name, name)) in table.frame
+    }
     with atomic_write(path) as file:
-        if in_place and grid.sheet:
-            positions |= {name: table.position(name) for name in edits.changed}
-            imitated = {
-                position: edits.like.get(name, name) for name, position in positions.items()
-            }
-            models = {
-                position: (rows[table.frame[name].notna().argmax()], table.position(name))
-                for position, name in imitated.items()
-                if name in table.frame
-            }
+        if is_copy and grid.sheet:
             macros = extension_of(path) == ".xlsm"
             xlsx.write_changed(file, table.path, grid.sheet, changes, models=models, macros=macros)
         else:
             xlsx.write_new(file, changes)
+
+
+def _sheet_columns(table: Table, edits: Edits) -> Iterable[Any]:
+    """Every cell for a new sheet, by column. Those of another sheet are not edited yet."""
+    grid, rows, columns = table.grid, table.bounds.rows, _edited_columns(table, edits)
+    if grid.stored is not None:
+        return grid.stored.T
+    if grid.schema is not None:
+        return ([n, *_for_sheet(c)] for n, c in zip(grid.schema.names, columns, strict=True))
+    cells = [column.to_numpy(zero_copy_only=False) for column in columns]
+    for name, j in zip(table.frame, table.bounds.columns, strict=True):
+        if (numbers := _bare_numbers(table, name, take(columns[j], rows))) is not None:
+            cells[j][rows] = np.where(np.isnan(numbers), cells[j][rows], numbers.astype(object))
+    return cells
 
 
 def _for_sheet(values: pa.Array) -> list[Any]:
@@ -250,12 +242,8 @@ def _as_arrow(table: Table, edits: Edits) -> pa.Table:
         ]
         result = pa.table(columns, schema=pa.schema(fields, grid.schema.metadata))
     else:
-        result = pa.table(
-            {
-                name: _typed_column(table, name, take(columns[table.position(name)], rows), edits)
-                for name in table.frame
-            }
-        )
+        texts = {name: take(columns[table.position(name)], rows) for name in table.frame}
+        result = pa.table({name: _typed_column(table, name, texts[name], edits) for name in texts})
     for name in edits.added:
         result = result.append_column(name, _typed_addition(table, edits, name))
     return result
@@ -285,17 +273,14 @@ def _typed_column(table: Table, name: str, texts: pa.Array, edits: Edits) -> pa.
 
 
 def _write_array(path: Path, table: Table, edits: Edits) -> None:
-    columns = []
-    for name, cells in zip(
-        [*table.frame, *edits.added], _as_arrow(table, edits).columns, strict=True
-    ):
-        series = cells.to_pandas()
+    columns, names = [], [*table.frame, *edits.added]
+    for name, cells in zip(names, _as_arrow(table, edits).columns, strict=True):
         format = (
             table.formats[name]
-            if name in table.frame and series.dtype == object
+            if cells.type == pa.string() and name in table.frame
             else ColumnFormat()
         )
-        values, unread = dataclasses.replace(format, kind="number").read(Cells(series))
+        values, unread = dataclasses.replace(format, kind="number").read(Cells(cells.to_pandas()))
         if unread.any():
             raise ValueError(f"Cannot write {path}: column {name!r} is not numbers. Write CSV.")
         columns.append(values)

@@ -6,12 +6,13 @@ result. So cells are written into the sheet's own XML, and all other parts are c
 
 import datetime
 import io
+import math
 import posixpath
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from functools import cache
-from html import escape
+from html import escape, unescape
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -23,17 +24,27 @@ MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1 << 20, 1 << 14, (1 << 15) - 1
 Changes = Mapping[int, Mapping[int, Any]]
 
 _WORKBOOK, _RELATIONS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+_TYPES = "[Content_Types].xml"
+_WITH_MACROS = "ms-excel.sheet.macroEnabled.main"
+_WITHOUT_MACROS = "openxmlformats-officedocument.spreadsheetml.sheet.main"
 _TAG = r"(?:\w+:)?"  # some programs give every element a prefix
 _ROW = re.compile(rf"<{_TAG}row\b([^>]*?)(?:/>|>(.*?)</{_TAG}row>)", re.DOTALL)
 _CELL = re.compile(rf"<{_TAG}c\b([^>]*?)(?:/>|>(.*?)</{_TAG}c>)", re.DOTALL)
 _FORMULA_CELL = re.compile(
     rf"<{_TAG}c\b([^>]*)><{_TAG}f\b([^>]*?)(?:/>|>([^<]*)</{_TAG}f>)(?:<{_TAG}v>([^<]*))?"
 )
+_MERGED = re.compile(rf'<{_TAG}mergeCell ref="([A-Z]+)(\d+)[^>]*/>')
 _ADDRESS = re.compile(r"""\br=["']([A-Z]*)(\d+)""")
 _STYLE = re.compile(r"""\bs=["'](\d+)""")
 _NEEDS_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _DIGITS = 15
-_MOMENTS = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta)
+_MOMENTS = {
+    datetime.datetime: "yyyy-mm-dd h:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "h:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+_MOMENT_TYPES = tuple(_MOMENTS)
 
 
 @cache
@@ -50,9 +61,8 @@ def _sheet_part(parts: zipfile.ZipFile, title: str) -> str:
     sheets = ElementTree.fromstring(parts.read(_WORKBOOK)).iterfind(".//{*}sheet")
     sheet = {element.get("name"): element for element in sheets}[title]
     key = next(value for name, value in sheet.items() if name.endswith("}id"))
-    targets = {
-        e.get("Id"): e.get("Target", "") for e in ElementTree.fromstring(parts.read(_RELATIONS))
-    }
+    relations = ElementTree.fromstring(parts.read(_RELATIONS))
+    targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
     return posixpath.normpath(posixpath.join("/xl", targets[key])).lstrip("/")
 
 
@@ -73,9 +83,8 @@ def uncalculated(parts: zipfile.ZipFile, markup: str) -> str | None:
     """The address of a formula that no spreadsheet program has worked out yet, if there is one."""
     cells = _FORMULA_CELL.findall(markup) if re.search(r"[<:]f[ >/]", markup) else []
     # XlsxWriter stores 0 for every formula, and asks for a calculation.
-    only_zeros = {result for *_, result in cells} == {"0"} and b"fullCalcOnLoad" in parts.read(
-        _WORKBOOK
-    )
+    results = {result for *_, result in cells}
+    only_zeros = results == {"0"} and b"fullCalcOnLoad" in parts.read(_WORKBOOK)
     for attributes, *_, result in cells:
         if only_zeros or not (result or '"str"' in attributes):  # text may really be empty
             return "".join(address.groups()) if (address := _ADDRESS.search(attributes)) else "?"
@@ -89,9 +98,7 @@ def write_new(file: BinaryIO, changes: Changes) -> None:
     workbook, blank = openpyxl.Workbook(), io.BytesIO()
     workbook.active.title = "Sheet1"
     styles = {}
-    for kind, form in zip(
-        _MOMENTS, ("yyyy-mm-dd h:mm:ss", "yyyy-mm-dd", "h:mm:ss", "[h]:mm:ss"), strict=True
-    ):
+    for kind, form in _MOMENTS.items():
         cell = openpyxl.cell.Cell(workbook.active)
         cell.number_format = form
         styles[kind] = f' s="{cell.style_id}"'
@@ -119,18 +126,13 @@ def write_changed(
         sheet = _Sheet(old.read(part).decode(), changes, models or {}, styles or {}, book)
         # With no record of the last calculation, formulas that use the new cells are run again.
         edited = {part: sheet.edited(), _WORKBOOK: re.sub(r'calcId="\d+"', 'calcId="0"', book)}
+        # The order of calculation may list a formula that was replaced, and is rebuilt anyway.
         dropped = "calcChain" if macros else "calcChain|vbaProject"
-        for name in ("[Content_Types].xml", _RELATIONS):
-            edited[name] = re.sub(
-                rf'<[^<>]*(?:PartName|Target)="[^"]*(?:{dropped})[^<>]*/>',
-                "",
-                old.read(name).decode(),
-            )
+        mention = rf'<[^<>]*(?:PartName|Target)="[^"]*(?:{dropped})[^<>]*/>'
+        for name in (_TYPES, _RELATIONS):
+            edited[name] = re.sub(mention, "", old.read(name).decode())
         if not macros:
-            plain = "openxmlformats-officedocument.spreadsheetml.sheet.main"
-            edited["[Content_Types].xml"] = edited["[Content_Types].xml"].replace(
-                "ms-excel.sheet.macroEnabled.main", plain
-            )
+            edited[_TYPES] = edited[_TYPES].replace(_WITH_MACROS, _WITHOUT_MACROS)
         for name in old.namelist():
             if not re.search(dropped, name):
                 content = edited[name] if name in edited else old.read(name)
@@ -149,79 +151,63 @@ class _Sheet:
         book: str,
     ) -> None:
         self.changes, self.type_styles = changes, styles
-        self.epoch = datetime.datetime(
-            *(1904, 1, 1) if re.search(r'date1904="(1|true)', book) else (1899, 12, 30)
-        )
-        data = re.search(rf"<({_TAG})sheetData\b[^>]*?(/?)>", markup)
-        assert data is not None
-        self.tag = data[1]
-        body, _, self.foot = (
-            ("", "", markup[data.end() :])
-            if data[2]
-            else markup[data.end() :].rpartition(f"</{self.tag}sheetData>")
-        )
+        is_1904 = re.search(r'date1904="(1|true)', book)
+        self.epoch = datetime.datetime(1904, 1, 1) if is_1904 else datetime.datetime(1899, 12, 30)
+        markup = re.sub(rf"<({_TAG}sheetData)\s*/>", r"<\1></\1>", markup)
+        head, self.tag, rest = re.split(rf"<({_TAG})sheetData\b[^>]*>", markup, maxsplit=1)
+        body, _, foot = rest.rpartition(f"</{self.tag}sheetData>")
+        self.foot: str = foot
         # The recorded size is optional, and would now be too small.
-        self.head = re.sub(rf"<{_TAG}dimension\b[^>]*/>", "", markup[: data.start()])
-        self.rows = dict(
-            _numbered(_ROW, _unshared(body, changes), lambda address: int(address[2]) - 1)
-        )
+        self.head = re.sub(rf"<{_TAG}dimension\b[^>]*/>", "", head)
+        self.rows = dict(_numbered(_ROW, _unshared(body, changes)))
         self.column_styles = {
             column: _style(self._cells(row).get(j)) for column, (row, j) in models.items()
         }
 
     def _cells(self, row: int) -> dict[int, re.Match[str]]:
-        content = self.rows[row][2] if row in self.rows else ""
-        return dict(_numbered(_CELL, content or "", lambda address: _column(address[1])))
+        return dict(_numbered(_CELL, self.rows[row][2] or "")) if row in self.rows else {}
 
     def edited(self) -> str:
-        rows = (
-            self._row(row) if row in self.changes else self.rows[row][0]
-            for row in sorted({*self.rows, *self.changes})
+        """The whole sheet. A merged range is split if it gets new cells, so that they show."""
+        numbers = sorted({*self.rows, *self.changes})
+        rows = "".join(self._row(n) if n in self.changes else self.rows[n][0] for n in numbers)
+        foot = _MERGED.sub(
+            lambda area: "" if _is_changed(area, self.changes) else area[0], self.foot
         )
-        foot = re.sub(
-            rf'<{_TAG}mergeCell ref="([A-Z]+)(\d+)[^>]*/>', self._unless_changed, self.foot
-        )
-        foot = re.sub(
-            rf"<({_TAG}mergeCells)\b[^>]*>(\s*</\1>)?",
-            lambda m: "" if m[2] or m[0].endswith("/>") else f"<{m[1]}>",
-            foot,
-        )
-        return f"{self.head}<{self.tag}sheetData>{''.join(rows)}</{self.tag}sheetData>{foot}"
-
-    def _unless_changed(self, merged: re.Match[str]) -> str:
-        return "" if _column(merged[1]) in self.changes.get(int(merged[2]) - 1, ()) else merged[0]
+        foot = re.sub(rf"<({_TAG}mergeCells) [^>/]*>", r"<\1>", foot)  # its count is optional
+        foot = re.sub(rf"<({_TAG}mergeCells)>\s*</\1>", "", foot)
+        return f"{self.head}<{self.tag}sheetData>{rows}</{self.tag}sheetData>{foot}"
 
     def _row(self, row: int) -> str:
         old = self._cells(row)
         cells = {column: cell[0] for column, cell in old.items()}
         for column, value in self.changes[row].items():
-            style = _style(old.get(column)) or self.column_styles.get(column)
-            cells[column] = self._cell(f"{_letters(column)}{row + 1}", style or "", value)
-        kept = (
-            re.sub(r"""\s(?:r|spans)=["'][^"']*["']""", "", self.rows[row][1])
-            if row in self.rows
-            else ""
-        )
+            style, model = _style(old.get(column)), self.column_styles.get(column, "")
+            if isinstance(value, _MOMENT_TYPES) and getattr(value, "tzinfo", None) is None:
+                style, value = self._moment(value, model)
+            cells[column] = self._cell(f"{_letters(column)}{row + 1}", style or model, value)
+        attributes = self.rows[row][1] if row in self.rows else ""
+        attributes = re.sub(r"""\s(?:r|spans)=["'][^"']*["']""", "", attributes)
         content = "".join(cells[column] for column in sorted(cells))
-        return f'<{self.tag}row r="{row + 1}"{kept}>{content}</{self.tag}row>'
+        return f'<{self.tag}row r="{row + 1}"{attributes}>{content}</{self.tag}row>'
+
+    def _moment(self, value: Any, model: str) -> tuple[str, Any]:
+        """A date is a number with a date's style. With no such style at hand, it becomes text."""
+        from openpyxl.utils.datetime import to_excel
+
+        styles = (style for kind, style in self.type_styles.items() if isinstance(value, kind))
+        style = model or next(styles, "")
+        return style, to_excel(value, self.epoch) if style else value
 
     def _cell(self, address: str, style: str, value: Any) -> str:
-        tag, kind = self.tag, ""
-        if isinstance(value, _MOMENTS) and getattr(value, "tzinfo", None) is None:
-            from openpyxl.utils.datetime import to_excel
-
-            style = style or next(
-                (s for t, s in self.type_styles.items() if isinstance(value, t)), ""
-            )
-            value = to_excel(value, self.epoch) if style else value
+        tag = self.tag
         if value is None or value == "":
             return f'<{tag}c r="{address}"{style}/>'
         if isinstance(value, bool):
-            kind, value = ' t="b"', int(value)
-        if (isinstance(value, float) and value - value == 0) or (
-            isinstance(value, int) and abs(value) < 10**_DIGITS
-        ):
-            return f'<{tag}c r="{address}"{style}{kind}><{tag}v>{value}</{tag}v></{tag}c>'
+            return f'<{tag}c r="{address}"{style} t="b"><{tag}v>{value:d}</{tag}v></{tag}c>'
+        limit = math.inf if isinstance(value, float) else 10**_DIGITS
+        if isinstance(value, int | float) and abs(value) < limit:
+            return f'<{tag}c r="{address}"{style}><{tag}v>{value}</{tag}v></{tag}c>'
         text = as_text(value)
         if len(text) > MAX_CHARACTERS:
             raise ValueError(
@@ -232,14 +218,17 @@ class _Sheet:
         return f'<{tag}c r="{address}"{style} t="inlineStr">{inline}</{tag}c>'
 
 
-def _numbered(
-    pattern: re.Pattern[str], markup: str, place: Any
-) -> Iterator[tuple[int, re.Match[str]]]:
+def _is_changed(address: re.Match[str], changes: Changes) -> bool:
+    return _column(address[1]) in changes.get(int(address[2]) - 1, ())
+
+
+def _numbered(pattern: re.Pattern[str], markup: str) -> Iterator[tuple[int, re.Match[str]]]:
     """Rows or cells with their positions. One with no address follows the one before it."""
     position = -1
     for element in pattern.finditer(markup):
-        address = _ADDRESS.search(element[1])
-        position = place(address) if address else position + 1
+        position += 1
+        if address := _ADDRESS.search(element[1]):
+            position = _column(address[1]) if address[1] else int(address[2]) - 1
         yield position, element
 
 
@@ -252,8 +241,6 @@ def _unshared(body: str, changes: Changes) -> str:
     """Spell out each formula that is stored as a copy of one in a cell that will be replaced."""
     if 't="shared"' not in body:
         return body
-    from html import unescape
-
     from openpyxl.formula.translate import Translator
 
     originals: dict[str, Translator] = {}
@@ -262,7 +249,7 @@ def _unshared(body: str, changes: Changes) -> str:
         address, group = _ADDRESS.search(cell[1]), re.search(r'si="(\d+)"', cell[2])
         if not address or not group:
             return cell[0]
-        if cell[3] and _column(address[1]) in changes.get(int(address[2]) - 1, ()):
+        if cell[3] and _is_changed(address, changes):
             originals[group[1]] = Translator("=" + unescape(cell[3]), address[1] + address[2])
         if cell[3] or group[1] not in originals:
             return cell[0]
