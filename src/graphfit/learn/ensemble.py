@@ -19,6 +19,7 @@ from graphfit.learn.labels import N_FOLDS, Labels
 from graphfit.learn.methods.label_dimension import label_columns
 from graphfit.learn.methods.propagation import Propagation, propagate
 from graphfit.learn.methods.selection import blend, blend_held_out
+from graphfit.learn.methods.self_training import self_train
 from graphfit.learn.methods.smooth_trend import SmoothFit, tune
 from graphfit.learn.methods.trees import TreeFit, fit_trees
 from graphfit.learn.metrics.feature_weights import weights_by_rule
@@ -157,12 +158,15 @@ class Ensemble:
             held_out = blend_held_out(labels, [tested.held_out, *honest.values()])
         elif PLAIN_GRAPH in graphs:
             shares = {name: 1 - _PLAIN_SHARE, PLAIN_GRAPH: _PLAIN_SHARE}
+        unreached = final.unreached & tested.unreached
         on_graph = np.sum([shares[key] * found.scores for key, found in graphs.items()], axis=0)
         shares = {
             key: shares[key] for key in sorted(shares, key=lambda k: -shares[k]) if shares[key]
         }
         trends = {key: trend for key, trend in trends.items() if key in shares}
-        return Learned(on_graph, trends, shares, held_out, final.unreached & tested.unreached)
+        if self._method == "auto" and labels.has_classes and not labels.give_evidence:
+            on_graph = self_train(self.fitted.vertices, labels, on_graph, ~unreached)
+        return Learned(on_graph, trends, shares, held_out, unreached)
 
     def _fit_trends(self, labels: Labels) -> tuple[dict[str, Trend], dict[str, Floats], Floats]:
         """The trends, their held-out scores, and what a label gains by shaping the metric."""

@@ -7,7 +7,7 @@ from graphfit.core.arrays import Floats
 
 _SAMPLED_ROWS = 60
 _LEAST_TRIANGLES = 20
-_MOST_CORRELATION = -0.3
+_MOST_CORRELATION = -0.2
 
 
 def refuse_distances(weights: sparse.csr_array | Floats) -> None:

@@ -36,7 +36,7 @@ _FIELDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "target scale": (
         TargetScale,
         (
-            *("offset", "unit", "power", "shift", "gain"),
+            *("offset", "unit", "power", "gain"),
             *("least", "most", "lowest_score", "highest_score"),
         ),
     ),

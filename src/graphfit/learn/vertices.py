@@ -79,12 +79,10 @@ class DistinctGraph:
             weights.data *= np.maximum(self.damping ** _DAMPING_POWERS[weighting], LEAST_DAMPING)
         return weights
 
-    def contrasted(self, strength: float) -> sparse.csr_array:
-        """The weights along which labels spread best.
+    def contrasted(self, strength: float, power: float) -> sparse.csr_array:
+        """The weights to a `power`, damped by how much longer an edge is than others at its ends.
 
-        A fitted weight reconstructs a row's noise too, so its root is a better measure of
-        likeness. In many dimensions all edges are about equally long, and `Graph.affinity` damps
-        none. So an edge is damped by how much longer it is than the shortest at its ends.
+        In many dimensions all edges are about equally long, so `Graph.affinity` tells few apart.
         """
         weights = self.adjacency.copy()
         if self.damping is None or self.bandwidths is None or not weights.nnz:
@@ -96,7 +94,7 @@ class DistinctGraph:
         np.minimum.at(shortest, ends[0], squared)
         free, spans = np.sqrt(_FREE_LENGTH * shortest), np.sqrt(widths**2 - _FREE_LENGTH * shortest)
         excess = (squared - free[ends[0]] * free[ends[1]]) / (spans[ends[0]] * spans[ends[1]])
-        weights.data = np.sqrt(weights.data) * np.maximum(np.exp(-strength * excess), LEAST_DAMPING)
+        weights.data = weights.data**power * np.maximum(np.exp(-strength * excess), LEAST_DAMPING)
         return weights
 
     def lengths(self) -> sparse.csr_array:

@@ -136,7 +136,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         self._answers = [answers]
 
         held_out = HeldOut.of(labels.rows, labels.targets.argmax(axis=1), learned.held_out)
-        self._keep_held_out(held_out, calibration)
+        self._keep_held_out(held_out, calibration, points)
         self.label_distributions_[rows] = indicators
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         given = np.full((len(cells), 1), np.nan)
@@ -144,7 +144,9 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         self._keep_labels(given, y)
         return self
 
-    def _keep_held_out(self, held_out: HeldOut, calibration: Calibration) -> None:
+    def _keep_held_out(
+        self, held_out: HeldOut, calibration: Calibration, points: Floats | None
+    ) -> None:
         """Set the attributes that rest on the labelled rows' scores with their labels hidden."""
         (answers,), own_rows = self._answers, self._fitted.own_rows
         rows, codes, scores = held_out[:3]
@@ -155,7 +157,9 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         winners[rows] = self.held_out_.answers.argmax(axis=1)
         self.suggested_labels_ = self.classes_[winners]
         self.label_doubts_ = np.zeros(len(winners))
-        self.label_doubts_[rows] = class_doubts(calibration.probabilities(scores), codes)
+        self.label_doubts_[rows] = class_doubts(
+            calibration.probabilities(scores), codes, None if points is None else points[rows]
+        )
         chances = calibration.probabilities(answers.scorer(own_rows))
         of_winners = np.delete(chances[np.arange(len(winners)), winners], rows)
         self.estimated_error_ = expected_error(self.held_out_.answers, codes, of_winners[:, None])

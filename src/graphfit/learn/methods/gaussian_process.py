@@ -4,11 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from graphfit.core.arrays import Floats
+from graphfit.learn.labels import Labels
 from graphfit.learn.methods.harmonic import Harmonic
 from graphfit.learn.methods.labelled_graph import Candidate, LabelledGraph
 from graphfit.learn.methods.poisson import SPREAD
 from graphfit.learn.methods.priors import Conditioned, KernelPrior, Prior, RoughPrior, SparsePrior
 from graphfit.learn.methods.selection import choose
+from graphfit.learn.vertices import DistinctGraph
 from graphfit.linalg.solves import DENSE_LIMIT, NotConvergedError
 
 _LEAST_NOISE = 0.03
@@ -27,11 +29,20 @@ _ROUGH = 1e-2
 _FEW_LABELS_ODDS = 80.0
 
 
+def spreading_weights(graph: DistinctGraph, labels: Labels) -> sparse.csr_array:
+    """The weights along which these labels spread best.
+
+    A fitted weight reconstructs a row's noise too, so its root averages nearby labels better. Few
+    labels must travel far, and need the full weights to keep them on their own side of a border.
+    """
+    contrast = _CLASS_CONTRAST if labels.has_classes else _VALUE_CONTRAST
+    return graph.contrasted(contrast, 0.5 if labels.give_evidence else 1)
+
+
 def gaussian_process_candidate(problem: LabelledGraph) -> Candidate:
     """The mean of the answers that the held-out errors cannot tell from the best."""
     labels = problem.labels
-    weights = problem.graph.contrasted(_CLASS_CONTRAST if labels.has_classes else _VALUE_CONTRAST)
-    found = _candidates(problem, weights)
+    found = _candidates(problem, spreading_weights(problem.graph, labels))
     if labels.has_classes:
         found.append(_balanced(problem, found[0]))
     return choose(labels, found)
@@ -68,7 +79,7 @@ def _search(problem: LabelledGraph, prior: Prior) -> list[Candidate]:
     noiseless = prior.condition(_LEAST_NOISE)
     unit = float(np.median(1 / noiseless.precisions))
     found = [with_free_mean(problem, noiseless, _LEAST_NOISE, unit)]
-    for noise in unit * np.array(_NOISES) if problem.labels.testable.any() else ():
+    for noise in unit * np.array(_NOISES) if problem.labels.give_evidence else ():
         found.append(with_free_mean(problem, prior.condition(noise), noise, unit))
         earlier, latest = (problem.labels.losses(c.held_out).sum() for c in found[-2:])
         if latest >= earlier:

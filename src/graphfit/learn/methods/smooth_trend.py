@@ -33,6 +33,7 @@ class SmoothTrend:
     heights : ndarray of shape (n_landmarks, n_outputs)
     level : ndarray of shape (n_outputs,)
     shape : {"matern", "gaussian"}
+        Only models saved in format 1 have Gaussian bumps.
     """
 
     centre: Floats
@@ -102,8 +103,10 @@ class SmoothFit:
         landmarks = places[: len(at_most(labels, _LANDMARKS))]
         bumps = _bumps(places, landmarks)
         root = _cholesky(bumps[: len(landmarks)].copy(), _JITTER)
-        whitened = linalg.solve_triangular(root, bumps.T, lower=True, check_finite=False)
-        features = roots * np.column_stack([whitened.T, np.full(len(rows), _MEAN_DEVIATION)])
+        others = linalg.solve_triangular(root, bumps[len(root) :].T, lower=True, check_finite=False)
+        features = np.full((len(rows), len(root) + 1), _MEAN_DEVIATION)
+        features[: len(root), :-1], features[len(root) :, :-1] = root, others.T
+        features *= roots
         factor = _cholesky(features.T @ features, tuning.noise)
         slopes = linalg.cho_solve((factor, True), features.T @ (roots * fitted.targets))
         heights = linalg.solve_triangular(root, slopes[:-1], lower=True, trans="T")

@@ -16,7 +16,7 @@ from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.workers import Workers
 from graphfit.learn.labels import N_FOLDS, Labels
 
-DEPTH = 4
+_DEPTH = 4
 _RATE = 0.15
 _RIDGE = 3.0
 _MOST_BINS, _LEAST_BINS, _ROWS_A_BIN = 64, 16, 8
@@ -124,19 +124,19 @@ class _Booster:
         generator, labels, count = self._generator, self._labels, _TREES_A_ROUND
         n_rows, n_outputs = labels.targets.shape
         width = int(np.clip(_COLUMN_SHARE * len(self._bins), 2, _MOST_COLUMNS))
-        offered = generator.integers(len(self._bins), size=(count, DEPTH, width))
+        offered = generator.integers(len(self._bins), size=(count, _DEPTH, width))
         draws = (
             generator.standard_normal((count, n_outputs)),
             self._weights * (generator.random((count, n_rows)) < _ROW_SHARE),
             offered,
             _JITTER * generator.standard_normal(offered.shape),
         )
-        columns, places = np.zeros((2, count, DEPTH), np.int64)
-        leaves = np.zeros((count, 2**DEPTH, n_outputs))
+        columns, places = np.zeros((2, count, _DEPTH), np.int64)
+        leaves = np.zeros((count, 2**_DEPTH, n_outputs))
         scratch = (
             np.zeros(n_rows, np.uint32),
             np.zeros(n_rows),
-            np.zeros((2**DEPTH, _MOST_BINS, 2)),
+            np.zeros((2**_DEPTH, _MOST_BINS, 2)),
             np.zeros(leaves.shape[1:]),
         )
         data = self._bins, self._n_cuts, np.ascontiguousarray(labels.targets), self._weights
@@ -176,7 +176,7 @@ def _grow(
                 mixed += mixes[tree, output] * (targets[row, output] - fitted[row, output])
             gradient[row], leaf[row] = sampled[tree, row] * mixed, 0
             squares, total = squares + gradient[row] * mixed, total + sampled[tree, row]
-        for level in range(DEPTH):
+        for level in range(columns.shape[1]):
             best, best_gain = -np.inf, 0.0
             for offer in range(offered.shape[2]):
                 column = offered[tree, level, offer]

@@ -25,7 +25,7 @@ METRICS = {"plain": 0.0, "relevance": 0.0, "discriminant": 0.0, "relevance and d
 MAX_AXES = 128
 _SAMPLED_ROWS, _SAMPLED_A_CLASS = 2000, 100
 _SLOPE_ROWS = 500
-_JUDGED_LABELS = 400
+_JUDGED_LABELS = 320
 _NEARLY_ALL = 0.9
 
 
