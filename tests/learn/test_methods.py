@@ -111,6 +111,7 @@ def test_probes_estimate_the_exact_held_out_scores(monkeypatch, n_islands):
     rows += 20 * generator.standard_normal((n_islands, 5))[np.arange(1500) % n_islands]
     graph, labels = graph_of(rows), labels_of(np.arange(300), np.eye(3)[truth[:300]])
     problem = LabelledGraph(graph, labels, WORKERS)
+    monkeypatch.setattr(gaussian_process, "_CHEAP_KERNEL_CELLS", 0)
     probed = gaussian_process.gaussian_process_candidate(problem).held_out
     monkeypatch.setattr(gaussian_process, "DENSE_LIMIT", 2000)
     exact = gaussian_process.gaussian_process_candidate(problem).held_out

@@ -6,7 +6,7 @@ from scipy import sparse
 from graphfit.core.arrays import Floats
 from graphfit.learn.labels import Labels
 from graphfit.learn.methods.harmonic import Harmonic
-from graphfit.learn.methods.labelled_graph import Candidate, LabelledGraph
+from graphfit.learn.methods.labelled_graph import N_PROBES, Candidate, LabelledGraph
 from graphfit.learn.methods.poisson import SPREAD
 from graphfit.learn.methods.priors import Conditioned, KernelPrior, Prior, RoughPrior, SparsePrior
 from graphfit.learn.methods.selection import choose
@@ -21,8 +21,7 @@ _MAX_DECAY = 0.01
 # Classes part at sharp borders, and values change gradually.
 _CLASS_CONTRAST, _VALUE_CONTRAST = 2.0, 1.0
 # Kernel columns cost a solve for each label. The sparse precision slows as labels grow distant.
-_ALWAYS_KERNEL_LABELS = 32
-_MAX_KERNEL_CELLS = 30_000_000
+_CHEAP_KERNEL_CELLS, _MAX_KERNEL_CELLS = 1_000_000, 30_000_000
 _MAX_SPARSE_HITTING_TIME = 1500
 _ROUGH = 1e-2
 # Leave-one-out is mostly noise with few labels a class, where balanced scores are the best guess.
@@ -58,10 +57,12 @@ def _candidates(problem: LabelledGraph, weights: sparse.csr_array) -> list[Candi
     thickness = float(np.clip(2 * n_vertices / n_labelled / hitting_time, 0.1, 1))
     decay = min(_MAX_DECAY, 0.3 * thickness / hitting_time)
     block = np.column_stack([problem.targets, np.ones(n_labelled)])
+    n_cells = n_vertices * n_labelled
     if (
         n_vertices <= DENSE_LIMIT
-        or n_labelled <= _ALWAYS_KERNEL_LABELS
-        or (n_labelled < hitting_time / 4 and n_vertices * n_labelled <= _MAX_KERNEL_CELLS)
+        or n_cells <= _CHEAP_KERNEL_CELLS
+        or n_labelled <= 2 * (block.shape[1] + N_PROBES)
+        or (n_labelled < hitting_time / 4 and n_cells <= _MAX_KERNEL_CELLS)
     ):
         return _search(problem, KernelPrior(problem, weights, decay, block))
     if hitting_time <= _MAX_SPARSE_HITTING_TIME:
