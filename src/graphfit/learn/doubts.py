@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, stats
 from scipy.optimize import minimize
-from scipy.special import expit, logit, softmax
+from scipy.special import softmax
 from sklearn.metrics import pairwise_distances_chunked
 from sklearn.metrics.pairwise import euclidean_distances
 
@@ -11,9 +11,9 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.learn.calibration import is_only_label
 
 _USUAL_SLIP_RATE = 0.02
-# The spreads about their defaults of the logit of that rate, and of the weights of the held-out
-# probabilities and of the two distances.
-_PRIOR_SPREADS = np.array([1.0, 0.5, 5.0, 5.0])
+_SUREST_SHARE = 1 / 3
+# The weights of the held-out probabilities and of the two distances, before any evidence.
+_DEFAULT_WEIGHTS, _WEIGHT_SPREADS = np.array([1.0, 0, 0]), np.array([0.5, 5, 5])
 _MAX_FITTED_CELLS = 200_000
 _MAX_COMPARED_LABELS = 3000
 _MEGABYTES_A_CHUNK = 32
@@ -29,7 +29,7 @@ def class_doubts(held_out: Floats, codes: Integers, points: Floats | None = None
 
     The graph gives next to nothing to every class that is not among a row's neighbours, whether it
     is a similar class or an absurd one. Distances to the class's other labels tell the two apart.
-    A multinomial logit weighs these kinds of evidence, and learns the rate of slips with them.
+    A multinomial logit weighs these kinds of evidence.
 
     Parameters
     ----------
@@ -47,23 +47,31 @@ def class_doubts(held_out: Floats, codes: Integers, points: Floats | None = None
     is_given = codes[:, None] == np.arange(n_classes)
     tested = np.flatnonzero(~is_alone)[:: 1 + held_out.size // _MAX_FITTED_CELLS]
     tested_evidence, tested_given = evidence[tested], is_given[tested]
-    default = np.array([logit(_USUAL_SLIP_RATE), 1, 0, 0])[: 1 + evidence.shape[2]]
+    default, spreads = _DEFAULT_WEIGHTS[: evidence.shape[2]], _WEIGHT_SPREADS[: evidence.shape[2]]
+    rate = _slip_rate(held_out[~is_alone], codes[~is_alone])
 
-    def explanations(rate: float, support: Floats) -> tuple[Floats, Floats]:
+    def explanations(support: Floats) -> tuple[Floats, Floats]:
         return rate * (1 - support) / max(n_classes - 1, 1), (1 - rate) * support
 
-    def loss(free: Floats) -> float:
-        support = softmax(tested_evidence @ free[1:], axis=1)[tested_given]
-        fit = np.log(sum(explanations(expit(free[0]), support))).sum()
-        return float((((free - default) / _PRIOR_SPREADS[: len(free)]) ** 2).sum() / 2 - fit)
+    def loss(weights: Floats) -> float:
+        support = softmax(tested_evidence @ weights, axis=1)[tested_given]
+        fit = np.log(sum(explanations(support))).sum()
+        return float((((weights - default) / spreads) ** 2).sum() / 2 - fit)
 
-    bounds = [(-9, -1), *[(0, None)] * evidence.shape[2]]
-    free = minimize(loss, default, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-6}).x
-    support = softmax(evidence @ free[1:], axis=1)[is_given]
+    bounds = [(0, None)] * len(default)
+    weights = minimize(loss, default, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-6}).x
+    support = softmax(evidence @ weights, axis=1)[is_given]
     # Nothing can speak for the only label of a class, except that no other class fits.
     support[is_alone] = 1 - held_out[is_alone].max(axis=1)
-    as_slip, as_sound = explanations(expit(free[0]), support)
+    as_slip, as_sound = explanations(support)
     return as_slip / (as_slip + as_sound + 1e-300)
+
+
+def _slip_rate(held_out: Floats, codes: Integers) -> float:
+    """How often labels disagree with the surest answers, where little else explains it."""
+    surest = np.argsort(-held_out.max(axis=1), kind="stable")[: round(_SUREST_SHARE * len(codes))]
+    n_slips = (held_out[surest].argmax(axis=1) != codes[surest]).sum()
+    return float((n_slips + 1) / (len(surest) + 1 / _USUAL_SLIP_RATE))
 
 
 def _to_class_means(points: Floats, codes: Integers, n_classes: int) -> Floats:
