@@ -28,7 +28,7 @@ def grid(side):
 
 def fiedler(folder):
     rows = []
-    for name in ("4elt", "delaunay_n15"):
+    for name in ("3elt", "4elt"):
         graph = load_graph(folder, name)
         (value, _), ours = timed(gf.fiedler, graph)
         expected, theirs = timed(nx.algebraic_connectivity, nx.Graph(graph.adjacency), seed=0)
