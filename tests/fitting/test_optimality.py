@@ -163,7 +163,8 @@ def test_lifted_degree_graphs_match_clarabel(lift, alpha):
     check_brackets(graph, clarabel_optimum(lifted(X, graph), alpha))
 
 
-def test_the_gaussian_scan_covers_every_block():
+def test_the_gaussian_scan_covers_every_block(monkeypatch):
+    monkeypatch.setattr("graphfit.fitting.models.gaussian_scan._MOST_BLOCK", 300)
     X = normal(1100, 3)
     graph = fit_graph(X, "nondegree", lift="gaussian", tol=1e-7)
     features = lifted(X, graph)

@@ -1,20 +1,21 @@
 """The scan of all pairs under the Gaussian kernel, one block of kernel values at a time."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from graphfit.core.arrays import Floats
+from graphfit.core.arrays import Floats, Integers
 from graphfit.fitting.solver.pricing import LISTED, Findings
 from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import maximum
+from graphfit.kernels.simd import DOUBLE_LANES, load, maximum, peek, splat, store
 from graphfit.kernels.workers import Workers, serial_blas
 from graphfit.search.layout import block_bounds
 from graphfit.search.lists import Excluded, Lowest, is_excluded, offer
 
-_MOST_BLOCK = 512
+_MOST_BLOCK, _STRIPE = 1500, 32
 # Squared distances come from inner products unless that would cost a kernel value more digits.
 _MOST_EXPONENT_ERROR = 1e-11
 
@@ -62,7 +63,20 @@ def scan_kernel(
     found, squares = Lowest.empty(cutoffs, LISTED), np.zeros((n_blocks, n_blocks))
 
     def mixed(a: int, b: int) -> Floats:
-        return rows[a] @ kernel.of(_distances(points[reaches[a]], points[blocks[b]], kernel.rate))
+        """``(M K)[a, b]``, a stripe at a time, so that the kernel values stay in the cache."""
+        block, ends = rows[a], points[blocks[b]]
+        stripes = np.resize(ends, (-(-len(ends) // _STRIPE), _STRIPE, ends.shape[1]))
+        products, near = np.empty((block.shape[0], _STRIPE * len(stripes))), points[reaches[a]]
+        for number, distances in enumerate(_distances(near, stripes, kernel.rate)):
+            _multiply(
+                block.indptr,
+                block.indices,
+                block.data,
+                kernel.of(distances),
+                products,
+                number * _STRIPE,
+            )
+        return products[:, : len(ends)]
 
     def scan_blocks(a: int, b: int) -> None:
         one = mixed(a, b)
@@ -80,16 +94,45 @@ def scan_kernel(
     return Findings.of(found, 2.0, 4 * float(squares.sum()))
 
 
-def _distances(first: Floats, second: Floats, rate: float) -> Floats:
-    centre = np.median(second, axis=0)
-    first, second = first - centre, second - centre
-    first_norms, second_norms = (np.einsum("ij,ij->i", rows, rows) for rows in (first, second))
-    if rate * second_norms.max() * np.finfo(float).eps > _MOST_EXPONENT_ERROR:
+def _distances(first: Floats, stripes: Floats, rate: float) -> Iterator[Floats]:
+    """The squared distances from the `first` points to each stripe of points."""
+    centre = np.median(stripes[:, 0], axis=0)
+    first, stripes = first - centre, stripes - centre
+    first_norms, norms = (
+        np.einsum("...j,...j", rows, rows)[..., None] for rows in (first, stripes)
+    )
+    if rate * norms.max() * np.finfo(float).eps > _MOST_EXPONENT_ERROR:
         from scipy.spatial.distance import cdist  # slow to import
 
-        return cdist(first, second, "sqeuclidean")
-    left = np.column_stack([-2 * first, first_norms, np.ones(len(first))])
-    return left @ np.column_stack([second, np.ones(len(second)), second_norms]).T
+        return (cdist(first, stripe, "sqeuclidean") for stripe in stripes)
+    left = np.hstack([-2 * first, first_norms, np.ones_like(first_norms)])
+    return (
+        left @ right.T for right in np.concatenate([stripes, np.ones_like(norms), norms], axis=2)
+    )
+
+
+@bare_kernel
+def _multiply(
+    starts: Integers,
+    columns: Integers,
+    entries: Floats,
+    values: Floats,
+    products: Floats,
+    offset: int,
+) -> None:
+    """A sparse matrix times a stripe of `values`, into the columns of `products` from `offset`."""
+    for i in range(len(starts) - 1):
+        for k in range(0, _STRIPE, 4 * DOUBLE_LANES):
+            a = b = c = d = splat(0.0)
+            for place in range(starts[i], starts[i + 1]):
+                entry, at = splat(peek(entries, place)), peek(columns, place) * _STRIPE + k
+                a, b = a + entry * load(values, at), b + entry * load(values, at + 4)
+                c, d = c + entry * load(values, at + 8), d + entry * load(values, at + 12)
+            at = i * products.shape[1] + offset + k
+            store(products, at, a)
+            store(products, at + 4, b)
+            store(products, at + 8, c)
+            store(products, at + 12, d)
 
 
 @bare_kernel
