@@ -45,9 +45,9 @@ class Questions:
         return gf.GraphClassifier().fit(self.vectors, np.where(is_labelled, labels, -1))
 
 
-def text(questions, _draws):
+def text(questions, _draws, shares):
     """The command on the CSV file: the error of each encoder, and the time of a second run."""
-    truth, is_labelled = questions.table["category"], questions.draw(SHARES[0], 0)
+    truth, is_labelled = questions.table["category"], questions.draw(shares[0], 0)
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder) / "in.csv", Path(folder) / "out.csv"
 
@@ -76,10 +76,10 @@ def text(questions, _draws):
     print_table(["Run on", "Error, %", "Estimated, %", "Seconds"], rows, digits=1)
 
 
-def precision(questions, draws):
+def precision(questions, draws, shares):
     """How much is accepted, how often the precision holds, and how the surest rows fare."""
     rows = []
-    for share in SHARES:
+    for share in shares:
         found = []
         for seed in range(draws or 20):
             is_labelled = questions.draw(share, seed)
@@ -96,6 +96,7 @@ def precision(questions, draws):
             is_met = is_right[accepted].sum() >= PRECISION * len(accepted)
             errors = 1 - ranked.mean(), model.estimated_error_
             found.append([is_met, *errors, *np.divide(counts, len(rest))])
+            print(f"{share:.0%}, draw {seed}:", np.round(found[-1], 3), file=sys.stderr)
         met, *means, right = 100 * np.mean(found, axis=0)
         met = f"{round(met * len(found) / 100)} of {len(found)}"
         rows.append([f"{share:.0%}", met, *means, 100 * right / (means[-1] or np.nan)])
@@ -104,11 +105,11 @@ def precision(questions, draws):
     print_table(headings, rows, digits=1)
 
 
-def asking(questions, draws):
+def asking(questions, draws, shares):
     """The true and the estimated error, as the rows that are asked for are labelled."""
     found = np.zeros((draws or 3, 4, 2))
     for seed, rounds in enumerate(found):
-        is_labelled = questions.draw(SHARES[0], seed)
+        is_labelled = questions.draw(shares[0], seed)
         for errors in rounds:
             model = questions.fit(is_labelled)
             error = (model.transduction_ != questions.truth)[~is_labelled].mean()
@@ -119,10 +120,10 @@ def asking(questions, draws):
     print_table(["Rounds", "Error, %", "Estimated, %", "Largest difference"], rows, digits=1)
 
 
-def doubts(questions, draws):
+def doubts(questions, draws, shares):
     """The average precision with which labels that were made wrong are found."""
     rows, n_classes = [], questions.truth.max() + 1
-    for share in (*SHARES, 1):
+    for share in shares:
         found = []
         for seed in range(draws or 2):
             is_labelled, generator = questions.draw(share, seed), np.random.default_rng([seed, 1])
@@ -160,10 +161,11 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--draws", type=int, help="Of the labelled rows.")
+    parser.add_argument("--shares", type=float, nargs="+", default=SHARES, help="Labelled.")
     arguments = parser.parse_args()
     questions = Questions(arguments.folder)
     for name in arguments.parts:
-        parts[name](questions, arguments.draws)
+        parts[name](questions, arguments.draws, arguments.shares)
 
 
 if __name__ == "__main__":

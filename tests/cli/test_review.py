@@ -120,6 +120,7 @@ def test_answers_are_known_again_in_every_form_and_format(truth, values, first, 
     ("change", "message"),
     [
         (lambda t: t.drop(columns="kind_suggested"), "cannot be told from a correction"),
+        (lambda t: t.rename(columns=lambda n: n.replace("kind_", "tree_")), "its old name"),
         (lambda t: t.replace({"kind_filled": {"True": "ok"}}), "'ok' in row 82"),
     ],
 )
@@ -128,6 +129,16 @@ def test_marks_that_cannot_be_read_are_refused(change, message):
     change(cells_of("one.csv")).to_csv("one.csv", index=False)
     with pytest.raises(ValueError, match=message):
         label("one.csv", "two.csv")
+
+
+@pytest.mark.usefixtures("truth")
+def test_a_tidied_header_and_a_renamed_class_make_no_new_labels():
+    label("in.csv", "one.csv")
+    table = cells_of("one.csv").replace({"kind": {"ash": "rowan"}})
+    table.rename(columns=lambda name: name.replace("_", " ").title()).to_csv("one.csv", index=False)
+    summary = label("one.csv", "two.csv")
+    assert (summary["labelled"], summary["features"], summary["added"]) == (N_LABELS, 2, [])
+    assert cells_of("two.csv").Kind.equals(table.kind)
 
 
 def test_a_users_column_with_one_of_our_names_is_kept(truth):

@@ -128,7 +128,9 @@ def value_doubts(held_out: Floats, values: Floats) -> Floats:
     usual = np.empty(len(values))
     usual[order] = ndimage.median_filter(misses[order], min(_WINDOW, len(values)), mode="reflect")
     # An exact fit nearby must not make a small miss look gross.
-    sizes = misses / np.maximum(usual, 0.25 * misses.mean()) * stats.t.ppf(0.75, _TAIL_DEGREES)
-    as_sound = (1 - _USUAL_SLIP_RATE) * stats.t.pdf(sizes, _TAIL_DEGREES)
-    as_slip = _USUAL_SLIP_RATE * stats.cauchy.pdf(sizes, scale=_WRONG_SPREAD)
+    scales = np.maximum(usual, 0.25 * misses.mean()) / stats.t.ppf(0.75, _TAIL_DEGREES)
+    as_sound = (1 - _USUAL_SLIP_RATE) * stats.t.pdf(misses, _TAIL_DEGREES, scale=scales)
+    # A slip is as far off as another row's value would be, or further.
+    slips = np.maximum(_WRONG_SPREAD * scales, values.std())
+    as_slip = _USUAL_SLIP_RATE * stats.cauchy.pdf(misses, scale=slips)
     return as_slip / (as_slip + as_sound)

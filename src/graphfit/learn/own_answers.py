@@ -18,12 +18,14 @@ from graphfit.prepare.own_columns import (
     PARTS,
     VECTOR_ROW,
     filled_targets,
+    lost_targets,
     names_beside,
 )
 from graphfit.prepare.preparation import Preparation
 
 _TRUE, _FALSE = ("true", "1", "yes", "y"), ("false", "0", "no", "n")
 _NONE_FILLED, _SEPARATOR = "none", "; "
+_LEAST_RENAMED = 5
 
 
 class FileTable(Protocol):
@@ -77,6 +79,12 @@ def read_target(table: FileTable, name: str) -> Target:
             f"you have checked those cells, delete the column {FILLED_CELLS!r}."
         )
     beside = names_beside(name, list(table.frame))
+    if beside["filled"] not in table.frame and (lost := lost_targets(list(table.frame))):
+        raise ValueError(
+            f"The table has graphfit's columns for {lost[0]!r}, but not that column. If it is now "
+            f"{name!r}, give it its old name, or its answers would be taken for labels. If you "
+            "deleted it, delete those columns too."
+        )
     is_marked, is_guess = _find_marks(table, name)
     return Target(
         name,
@@ -156,7 +164,20 @@ def _find_marks(table: FileTable, name: str) -> tuple[pd.Series, pd.Series]:
     is_respelled = lenient.parse(given) == lenient.parse(suggested)
     if format.kind == "category":  # among which 07 and 7 are two
         is_respelled &= _is_decimal(given) | _is_decimal(suggested)
-    return is_marked, is_marked & ((given == suggested) | is_respelled)
+    is_same = (given == suggested) | is_respelled
+    return is_marked, is_marked & (
+        is_same | _follow_a_renaming(given, suggested, is_marked & ~is_same)
+    )
+
+
+def _follow_a_renaming(given: pd.Series, suggested: pd.Series, is_changed: pd.Series) -> pd.Series:
+    """The answers that changed only because their class was renamed or merged, by find and replace.
+
+    Such a class is left nowhere in the column, and many of its answers became one other value.
+    """
+    is_gone = is_changed & ~suggested.isin(given)
+    alike = given[is_gone].groupby([suggested[is_gone], given[is_gone]]).transform("size")
+    return (alike >= _LEAST_RENAMED).reindex(given.index, fill_value=False)
 
 
 def _texts(table: FileTable, name: str) -> pd.Series:
