@@ -66,7 +66,7 @@ def test_the_style_follows_the_curvature_and_the_progress():
 
 def searches(n_points, added, nearby_cost=14.0, certify=True):
     """The searches that follow each other, if each finds so many pairs a point."""
-    policy, seen = SearchPolicy(n_points, 1e-4, nearby_cost, certify=certify, warm=False), []
+    policy, seen = SearchPolicy(n_points, 1e-4, nearby_cost, certify=certify), []
     for share in added:
         seen.append(policy.next_search(8, 0.0, False))
         policy.record(seen[-1], 8, share * n_points, 0.0)
@@ -82,7 +82,7 @@ def test_cheap_searches_come_first_while_they_find_enough():
 
 
 def test_a_late_scan_waits_for_the_error_to_fall():
-    policy = SearchPolicy(20_000, 1e-4, 14.0, certify=True, warm=False)
+    policy = SearchPolicy(20_000, 1e-4, 14.0, certify=True)
     policy.record("scan", 100, 3000, 0.2)
     assert policy.next_search(150, 0.1, False) is None
     assert policy.next_search(150, 0.01, False) == "scan"

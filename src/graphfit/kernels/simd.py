@@ -21,7 +21,7 @@ SINGLE_LANES = 16
 DOUBLE_LANES = 4
 REGISTER_BYTES = 32
 _CACHE_LINE = 64
-_INT32 = ir.IntType(32)
+INT32 = ir.IntType(32)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
@@ -32,16 +32,16 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-class _Vector(types.Type):
+class Vector(types.Type):
     def __init__(self, element: Any, lanes: int | None = None) -> None:
         self.element = element
         self.lanes = lanes or (SINGLE_LANES if element.bitwidth == 32 else DOUBLE_LANES)
         super().__init__(name=f"Vector({element}, {self.lanes})")
 
 
-@register_model(_Vector)
+@register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _Vector) -> None:
+    def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.element).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
@@ -79,13 +79,13 @@ def _reader(result: Any) -> Any:
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
     """The vector that starts at `offset`."""
-    return _Vector(array.dtype)(array, offset), _reader(_Vector(array.dtype))
+    return Vector(array.dtype)(array, offset), _reader(Vector(array.dtype))
 
 
 @intrinsic
 def load_register(typing: Any, array: Any, offset: Any) -> Any:
     """The `REGISTER_BYTES` that start at `offset`, as a vector of either precision."""
-    vector = _Vector(array.dtype, 8 * REGISTER_BYTES // array.dtype.bitwidth)
+    vector = Vector(array.dtype, 8 * REGISTER_BYTES // array.dtype.bitwidth)
     return vector(array, offset), _reader(vector)
 
 
@@ -117,16 +117,16 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
         builder.store(written, builder.bitcast(address, written.type.as_pointer()), align=1)
         return context.get_dummy_value()
 
-    stored = _Vector(array.dtype, value.lanes) if isinstance(value, _Vector) else array.dtype
+    stored = Vector(array.dtype, value.lanes) if isinstance(value, Vector) else array.dtype
     return types.void(array, offset, stored), generate
 
 
 def _prefetcher(to_write: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)[0]  # any address is harmless
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], prototype)
-        data_needed_soon = _INT32(int(to_write)), _INT32(3), _INT32(1)
+        data_needed_soon = INT32(int(to_write)), INT32(3), INT32(1)
         builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *data_needed_soon])
         return context.get_dummy_value()
 
@@ -145,19 +145,19 @@ def prefetch_to_write(typing: Any, array: Any, offset: Any) -> Any:
     return types.void(array, offset), _prefetcher(to_write=True)
 
 
-def _join(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+def join_lanes(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(
-        first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
+        first, second, ir.Constant(ir.VectorType(INT32, len(lanes)), lanes)
     )
 
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return _join(builder, vector, vector, lanes)
+def pick_lanes(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return join_lanes(builder, vector, vector, lanes)
 
 
-def _broadcast(context: Any, builder: Any, vector: _Vector, value: Any) -> Any:
+def broadcast(context: Any, builder: Any, vector: Vector, value: Any) -> Any:
     blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    return _shuffle(builder, builder.insert_element(blank, value, _INT32(0)), [0] * vector.lanes)
+    return pick_lanes(builder, builder.insert_element(blank, value, INT32(0)), [0] * vector.lanes)
 
 
 @intrinsic
@@ -165,9 +165,9 @@ def splat(typing: Any, value: Any) -> Any:
     """A vector with `value` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _broadcast(context, builder, signature.return_type, arguments[0])
+        return broadcast(context, builder, signature.return_type, arguments[0])
 
-    return _Vector(value)(value), generate
+    return Vector(value)(value), generate
 
 
 @intrinsic
@@ -175,44 +175,10 @@ def scaled(typing: Any, vector: Any, factor: Any) -> Any:
     """Every lane times `factor`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        factors = _broadcast(context, builder, vector, arguments[1])
+        factors = broadcast(context, builder, vector, arguments[1])
         return builder.fmul(arguments[0], factors, flags=("contract",))
 
     return vector(vector, vector.element), generate
-
-
-@intrinsic
-def add_pair_products(typing: Any, sums: Any, words: Any, word: Any) -> Any:
-    """Read each int32 as two int16. Add each lane's two products with those of one `word`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first, second = arguments[1], _broadcast(context, builder, words, arguments[2])
-        has_instruction = "+avx2" in context.codegen().magic_tuple()[2].split(",")
-        multiply = _pair_products_avx2 if has_instruction else _pair_products
-        return builder.add(arguments[0], multiply(builder, first, second))
-
-    return sums(sums, words, types.int32), generate
-
-
-def _pair_products(builder: Any, first: Any, second: Any) -> Any:
-    sixteen = ir.Constant(first.type, [16] * first.type.count)
-    highs = [builder.ashr(words, sixteen) for words in (first, second)]
-    lows = [builder.ashr(builder.shl(words, sixteen), sixteen) for words in (first, second)]
-    return builder.add(builder.mul(*highs), builder.mul(*lows))
-
-
-def _pair_products_avx2(builder: Any, first: Any, second: Any) -> Any:
-    """The same in one instruction a register, which LLVM does not find by itself."""
-    shorts, lanes = ir.VectorType(ir.IntType(16), 16), list(range(SINGLE_LANES))
-    prototype = ir.FunctionType(ir.VectorType(_INT32, 8), [shorts, shorts])
-    function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.x86.avx2.pmadd.wd")
-    halves = [
-        builder.call(
-            function, [builder.bitcast(_shuffle(builder, w, half), shorts) for w in (first, second)]
-        )
-        for half in (lanes[:8], lanes[8:])
-    ]
-    return _join(builder, halves[0], halves[1], lanes)
 
 
 @intrinsic
@@ -223,7 +189,7 @@ def as_singles(typing: Any, vector: Any) -> Any:
         convert = builder.sitofp if vector.element == types.int32 else builder.fptrunc
         return convert(arguments[0], context.get_value_type(signature.return_type))
 
-    return _Vector(types.float32, vector.lanes)(vector), generate
+    return Vector(types.float32, vector.lanes)(vector), generate
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
@@ -235,9 +201,9 @@ def _reducer(combine: Any) -> Any:
         value, lanes = arguments[0], list(range(signature.args[0].lanes))
         while len(lanes) > 1:
             lanes, upper = lanes[: len(lanes) // 2], lanes[len(lanes) // 2 :]
-            halves = _shuffle(builder, value, lanes), _shuffle(builder, value, upper)
+            halves = pick_lanes(builder, value, lanes), pick_lanes(builder, value, upper)
             value = combine(builder, *halves)
-        return builder.extract_element(value, _INT32(0))
+        return builder.extract_element(value, INT32(0))
 
     return generate
 
@@ -246,82 +212,6 @@ def _reducer(combine: Any) -> Any:
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
     return vector.element(vector), _reducer(ir.IRBuilder.fadd)
-
-
-@intrinsic
-def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The `total` of each of four registers, as one vector of float64."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def folded(first: Any, second: Any, one: list[int], other: list[int]) -> Any:
-            return builder.fadd(
-                _join(builder, first, second, one), _join(builder, first, second, other)
-            )
-
-        if a.lanes == DOUBLE_LANES:
-            halves = [
-                folded(arguments[k], arguments[k + 1], [0, 4, 2, 6], [1, 5, 3, 7]) for k in (0, 2)
-            ]
-            return folded(halves[0], halves[1], [0, 1, 6, 7], [2, 3, 4, 5])
-        low, high = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
-        halves = [folded(arguments[k], arguments[k + 1], low, high) for k in (0, 2)]
-        both = folded(
-            halves[0], halves[1], [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
-        )
-        sums = folded(both, both, [0, 1, 2, 3], [4, 5, 6, 7])
-        return builder.fpext(sums, context.get_value_type(signature.return_type))
-
-    return _Vector(types.float64)(a, b, c, d), generate
-
-
-@intrinsic
-def vector_of(typing: Any, values: Any) -> Any:
-    """A tuple of four numbers as a vector of float64."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        for place, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
-            value = context.cast(builder, value, values[place], types.float64)
-            vector = builder.insert_element(vector, value, _INT32(place))
-        return vector
-
-    return _Vector(types.float64)(values), generate
-
-
-@intrinsic
-def lanes_of(typing: Any, vector: Any) -> Any:
-    """A vector's lanes as a tuple."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = [builder.extract_element(arguments[0], _INT32(k)) for k in range(vector.lanes)]
-        return context.make_tuple(builder, signature.return_type, lanes)
-
-    return types.UniTuple(vector.element, vector.lanes)(vector), generate
-
-
-@intrinsic
-def columns_at(typing: Any, table: Any, rows: Any) -> Any:
-    """Four `rows` of a float64 table of two columns, as one vector for each column."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        reading, pointer = (
-            types.void(table, types.intp),
-            ir.VectorType(ir.DoubleType(), 2).as_pointer(),
-        )
-        pairs = []
-        for row in cgutils.unpack_tuple(builder, arguments[1]):
-            row = context.cast(builder, row, rows.dtype, types.intp)
-            address = element_address(
-                context, builder, reading, [arguments[0], builder.add(row, row)], 2
-            )
-            pairs.append(builder.load(builder.bitcast(address, pointer), align=1))
-        halves = [_join(builder, pairs[k], pairs[k + 2], [0, 1, 2, 3]) for k in (0, 1)]
-        columns = [
-            _join(builder, halves[0], halves[1], lanes) for lanes in ([0, 4, 2, 6], [1, 5, 3, 7])
-        ]
-        return context.make_tuple(builder, signature.return_type, columns)
-
-    return types.UniTuple(_Vector(types.float64), 2)(table, rows), generate
 
 
 @intrinsic
@@ -375,9 +265,9 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 def _define(operation: Any, instruction: str) -> None:
     @type_callable(operation)
     def typed(context: Any) -> Any:
-        return lambda a, b: a if isinstance(a, _Vector) and a == b else None
+        return lambda a, b: a if isinstance(a, Vector) and a == b else None
 
-    @lower_builtin(operation, _Vector, _Vector)
+    @lower_builtin(operation, Vector, Vector)
     def lanewise(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=("contract",))
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.short_integers import add_pair_products
 from graphfit.kernels.simd import (
     SINGLE_LANES,
-    add_pair_products,
     aligned_zeros,
     as_singles,
     lanes_at_most,

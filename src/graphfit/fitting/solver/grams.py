@@ -10,6 +10,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.fitting.solver.candidates import Incidence, Pairs
+from graphfit.kernels.batches import totals
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     DOUBLE_LANES,
@@ -23,7 +24,6 @@ from graphfit.kernels.simd import (
     prefetch,
     scaled,
     store,
-    totals,
 )
 from graphfit.kernels.workers import Workers
 

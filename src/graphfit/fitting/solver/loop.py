@@ -34,7 +34,7 @@ class Solver:
         self._n_points = len(problem.space.cloud.points)
         self._descent, self._sweeping = Descent(problem, start, workers), SweepPolicy()
         self._searching = SearchPolicy(
-            self._n_points, tol, problem.space.nearby_cost, certify=certify, warm=start is not None
+            self._n_points, tol, problem.space.nearby_cost, certify=certify
         )
         self._objective, self._bound = math.inf, Bound(0.0)
         self._objectives: list[tuple[int, float]] = []

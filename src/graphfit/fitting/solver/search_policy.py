@@ -14,8 +14,9 @@ _SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 300, 3000
 _GROWING, _FRUITFUL, _FEW = 1.0, 0.3, 0.1
 # Shares of the sweeps so far: the wait between searches during growth, and the longest wait.
 _GROWTH_WAIT, _LONGEST_WAIT = 0.05, 0.3
+_LEAST_LONG_WAIT = 10  # scans' worth of sweeps
 _ERROR_FALL = 10
-_READY = 0.8  # times the tolerance
+_READY, _FAR_FROM_READY = 0.8, 30  # times the tolerance
 _LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 40_000, 2
 _SAMPLE_SHARE, _LARGEST_SAMPLE, _UNPROVEN_SAMPLE = 0.2, 100_000, 4000
 _UNPROVEN_NEARBY = 6
@@ -28,19 +29,15 @@ class _Record(NamedTuple):
     error: float
 
 
+_START = _Record("scan", sweeps=0, added=math.inf, error=1.0)
+
+
 class SearchPolicy:
     """Chooses the next search from what the earlier ones found."""
 
-    def __init__(
-        self, n_points: int, tol: float, nearby_cost: float, *, certify: bool, warm: bool
-    ) -> None:
-        self._n_points, self._tol, self._nearby_cost, self._certify = (
-            n_points,
-            tol,
-            nearby_cost,
-            certify,
-        )
-        self._start = _Record("scan", 0, 0.0 if warm else math.inf, 1.0)
+    def __init__(self, n_points: int, tol: float, nearby_cost: float, *, certify: bool) -> None:
+        self._n_points, self._nearby_cost = n_points, nearby_cost
+        self._tol, self._certify = tol, certify
         self._history: list[_Record] = []
 
     @property
@@ -52,7 +49,7 @@ class SearchPolicy:
     def is_growing(self) -> bool:
         """Whether the last scan or sample found so many pairs that a bound would be useless."""
         scans = (record for record in reversed(self._history) if record.search != "nearby")
-        return next(scans, self._start).added > _GROWING
+        return next(scans, _START).added > _GROWING
 
     @property
     def sample(self) -> Sample:
@@ -66,10 +63,9 @@ class SearchPolicy:
 
     def next_search(self, sweeps: int, error: float, is_flat: bool) -> Search | None:
         """The search that is due, given how far the candidates' own problem is from solved."""
-        last = self._history[-1] if self._history else self._start
-        scan_cost = _SCAN_SWEEPS + self._n_points / (
-            _FLAT_POINTS_PER_SWEEP if is_flat else _POINTS_PER_SWEEP
-        )
+        last = self._history[-1] if self._history else _START
+        density = _FLAT_POINTS_PER_SWEEP if is_flat else _POINTS_PER_SWEEP
+        scan_cost = _SCAN_SWEEPS + self._n_points / density
         search, waited = self._choose(last, scan_cost, is_flat), sweeps - last.sweeps
         # The pairs that a scan finds widen the gap, so it waits for room to spare.
         if error <= _READY * self._tol:
@@ -78,8 +74,10 @@ class SearchPolicy:
             return search if waited >= _GROWTH_WAIT * sweeps else None
         # A scan finds what the error hid from the last one. Close to the end, the scan that proves
         # the bound can do that too. But a pair that is found late starts a long convergence afresh.
-        is_revealing = last.added > _FEW and 30 * self._tol < error <= last.error / _ERROR_FALL
-        is_overdue = waited >= max(_LONGEST_WAIT * sweeps, 10 * scan_cost)
+        is_revealing = (
+            last.added > _FEW and _FAR_FROM_READY * self._tol < error <= last.error / _ERROR_FALL
+        )
+        is_overdue = waited >= max(_LONGEST_WAIT * sweeps, _LEAST_LONG_WAIT * scan_cost)
         return search if is_revealing or is_overdue else None
 
     def _choose(self, last: _Record, scan_cost: float, is_flat: bool) -> Search:
