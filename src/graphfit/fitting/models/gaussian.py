@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from graphfit.core.arrays import Floats, Singles
+from graphfit.core.arrays import Floats
 from graphfit.fitting.models.gaussian_scan import Kernel, scan_kernel
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
-from graphfit.fitting.solver.grams import MOST_BYTES, Grams, build_grams
+from graphfit.fitting.solver.grams import MOST_BYTES, Grams, empty_grams
 from graphfit.fitting.solver.interfaces import Deficits, Dual
 from graphfit.fitting.solver.pricing import Findings, Prices, inner
 from graphfit.kernels.jit import bare_kernel, inlined
@@ -57,14 +57,14 @@ class GaussianSpace:
     def tracker(self, candidates: Candidates) -> Grams:
         points = self.cloud.points
         incidence = Incidence.of(candidates.pairs, len(points))
-        grams = build_grams(points, incidence, math.inf, self.workers)
+        grams = empty_grams(incidence, math.inf)
         if grams is None:
             raise ValueError(
                 f"The Gaussian graph is so dense that it needs over {MOST_BYTES >> 30} GiB. "
                 "Use a larger sigma, or fewer rows."
             )
-        arguments = incidence, grams, self.kernel
-        self.workers.split(_apply_kernel, len(points), 16 * len(grams.entries), *arguments)
+        work = (points.shape[1] + 16) * len(grams.entries)
+        self.workers.split(_fill_grams, len(points), work, points, incidence, grams, self.kernel)
         return grams
 
 
@@ -160,23 +160,28 @@ def _sum_rows(
 
 
 @bare_kernel
-def _apply_kernel(
-    first: int, last: int, incidence: Incidence, grams: Grams, kernel: Kernel
+def _fill_grams(
+    first: int, last: int, points: Floats, incidence: Incidence, grams: Grams, kernel: Kernel
 ) -> None:
-    """Turn each Gram matrix of edges into the matrix of what those edges add to a residual."""
-    entries: Singles = grams.entries
+    """The products of what each of a point's edges adds to its residual."""
+    entries = grams.entries
     for i in range(first, last):
-        start, width = incidence.starts[i], grams.starts[i + 1] - grams.starts[i]
-        count = incidence.starts[i + 1] - start
-        if not count:
-            continue
-        corner = grams.rows[incidence.edges[start], int(incidence.others[start] < i)]
-        # Row a needs the old diagonal up to a, so the last row goes first.
-        for a in range(count - 1, -1, -1):
-            to_a = float(entries[corner + a * width + a])
-            for b in range(a + 1):
-                to_b = float(entries[corner + b * width + b])
-                value = _value(kernel, max(to_a + to_b - 2.0 * entries[corner + a * width + b], 0))
+        start, corner, width = (
+            incidence.starts[i],
+            grams.corners[i],
+            grams.starts[i + 1] - grams.starts[i],
+        )
+        for a in range(incidence.starts[i + 1] - start):
+            j = incidence.others[start + a]
+            # Under a Laplacian, an edge adds the difference of its ends' features.
+            own = (
+                _value(kernel, difference_product(points, points, i, j)) if kernel.less_one else 0.0
+            )
+            entries[corner + a * width + a] = -2 * own if kernel.less_one else 1.0
+            for b in range(a):
+                value = _value(
+                    kernel, difference_product(points, points, j, incidence.others[start + b])
+                )
                 if kernel.less_one:
-                    value -= _value(kernel, to_a) + _value(kernel, to_b)
+                    value += entries[corner + b * width + b] / 2 - own
                 entries[corner + a * width + b] = entries[corner + b * width + a] = value

@@ -9,7 +9,7 @@ from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.fitting.models.monotone import monotone_repair
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.solver.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
-from graphfit.fitting.solver.grams import Grams, build_grams
+from graphfit.fitting.solver.grams import Grams, empty_grams, fill_grams
 from graphfit.fitting.solver.interfaces import Deficits, Dual
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
@@ -56,7 +56,10 @@ class LinearSpace:
             return self.coordinates
         points = self.cloud.points
         incidence = Incidence.of(candidates.pairs, len(points))
-        return build_grams(points, incidence, points.shape[1], self.workers) or self.coordinates
+        if (grams := empty_grams(incidence, points.shape[1])) is None:
+            return self.coordinates
+        fill_grams(grams, points, incidence, self.workers)
+        return grams
 
 
 @dataclass(frozen=True, eq=False)

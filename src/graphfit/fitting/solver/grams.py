@@ -37,6 +37,7 @@ class Grams(NamedTuple):
     slots: Integers  # (n_candidates, 2): a candidate's place in `changes` at either end
     rows: Integers  # (n_candidates, 2): where its row begins in `entries`
     starts: Integers  # each point's first slot; points hold whole vectors of slots
+    corners: Integers  # where each point's matrix begins in `entries`
     entries: Singles
     changes: Singles
     previous: Singles  # `changes` before the last step of momentum
@@ -46,10 +47,8 @@ class Grams(NamedTuple):
         return np.add(*self.changes[self.slots.T], dtype=np.float64)
 
 
-def build_grams(
-    points: Floats, incidence: Incidence, most_width: float, workers: Workers
-) -> Grams | None:
-    """The matrices of `padded` points, or None if hubs make the mean row wider than allowed."""
+def empty_grams(incidence: Incidence, most_width: float) -> Grams | None:
+    """Matrices of zeros, or None if hubs make the mean row wider than allowed."""
     counts = np.diff(incidence.starts)
     widths = -(-counts // SINGLE_LANES) * SINGLE_LANES
     starts, corners = (np.append(0, np.cumsum(sizes)) for sizes in (widths, counts * widths))
@@ -58,15 +57,20 @@ def build_grams(
     entries = aligned_zeros((corners[-1],), np.float32)
     changes, previous = aligned_zeros((2, starts[-1]), np.float32)
     slots, rows = np.empty((2, len(incidence.edges) // 2, 2), np.int32)
-    grams = Grams(slots, rows, starts, entries, changes, previous)
+    _number_slots(incidence, starts, corners, slots, rows)
+    return Grams(slots, rows, starts, corners, entries, changes, previous)
+
+
+def fill_grams(grams: Grams, points: Floats, incidence: Incidence, workers: Workers) -> None:
+    """Fill the matrices with the products of the edges between `padded` points."""
+    counts = np.diff(incidence.starts)
     depth = -(-points.shape[1] // SINGLE_LANES) * SINGLE_LANES
 
     def fill(first: int, last: int) -> None:
         steps = aligned_zeros((counts[first:last].max() + 3, depth), np.float32)
-        _fill(first, last, points, incidence, corners, steps, np.empty(8), grams)
+        _fill(first, last, points, incidence, steps, np.empty(8), grams)
 
-    workers.split(fill, len(points), int(corners[-1]) * depth // 4)
-    return grams
+    workers.split(fill, len(points), len(grams.entries) * depth // 4)
 
 
 @inlined
@@ -97,12 +101,28 @@ def move_slots(grams: Grams, i: int, row: int, step: float) -> None:
 
 
 @bare_kernel
+def _number_slots(
+    incidence: Incidence, starts: Integers, corners: Integers, slots: Integers, rows: Integers
+) -> None:
+    for i in range(len(starts) - 1):
+        for place in range(incidence.starts[i], incidence.starts[i + 1]):
+            e, end, a = (
+                incidence.edges[place],
+                int(incidence.others[place] < i),
+                place - incidence.starts[i],
+            )
+            slots[e, end], rows[e, end] = (
+                starts[i] + a,
+                corners[i] + a * (starts[i + 1] - starts[i]),
+            )
+
+
+@bare_kernel
 def _fill(
     first: int,
     last: int,
     points: Floats,
     incidence: Incidence,
-    corners: Integers,
     steps: Singles,
     block: Floats,
     grams: Grams,
@@ -110,12 +130,10 @@ def _fill(
     depth, n_columns = steps.shape[1], points.shape[1]
     zero = load_register(steps, 0) - load_register(steps, 0)
     for i in range(first, last):
-        start, corner = incidence.starts[i], corners[i]
+        start, corner = incidence.starts[i], grams.corners[i]
         count, width = incidence.starts[i + 1] - start, grams.starts[i + 1] - grams.starts[i]
         for a in range(count):
-            j, e = incidence.others[start + a], incidence.edges[start + a]
-            grams.slots[e, int(j < i)] = grams.starts[i] + a
-            grams.rows[e, int(j < i)] = corner + a * width
+            j = incidence.others[start + a]
             for k in range(0, n_columns, DOUBLE_LANES):
                 step = load(points, i * n_columns + k) - load(points, j * n_columns + k)
                 store(steps, a * depth + k, as_singles(step))
