@@ -1,180 +1,147 @@
-"""The estimators' errors beside other libraries', on the same splits.
+"""What each part of the default learner gains, on the tables that were not set aside.
 
-python benchmarks/learning.py DATA [--parts errors clusters] [--tables iris] [--cache FOLDER]
+python benchmarks/learning_parts.py DATA [--parts ablation noise trees intervals]
 """
 
 import argparse
-from collections import defaultdict
-from functools import cache
+import time
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import geometric_mean
+from unittest.mock import patch
 
 import numpy as np
-from joblib import Memory
-from learning_peers import peer_errors
-from learning_tasks import SETTINGS, TABLES, load_task
+from learning_tasks import GROUPS, SET_ASIDE, TABLES, load_task
 from measuring import print_table
-from sklearn.cluster import SpectralClustering
-from sklearn.datasets import make_circles, make_moons
-from sklearn.metrics import adjusted_rand_score
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-import graphfit as gf
+from graphfit.kernels.workers import Workers
+from graphfit.learn import ensemble
+from graphfit.learn.labels import N_FOLDS, Labels
+from graphfit.learn.methods import gaussian_process
+from graphfit.learn.methods.trees import fit_trees
+from graphfit.learn.metrics import learned
 
-_LARGE = 2000
-
-
-def own_answers(task, setting, labelled):
-    """The default estimator's answers for the other rows, their sureness, and its own error."""
-    if setting == "unseen":
-        model, rows = task.estimator().fit(task.X[labelled], task.y[labelled]), task.X[~labelled]
-        if task.is_regression:
-            return *model.predict(rows, return_std=True), model.estimated_error_**2
-        chances = model.predict_proba(rows)
-        return model.classes_[chances.argmax(axis=1)], chances.max(axis=1), model.estimated_error_
-    # So few labels never weight the columns, so one graph serves every split.
-    graph = shared_graph(task) if setting == "2 a class" else "soft"
-    model = task.estimator(graph=graph).fit(task.X, task.hide(labelled))
-    sureness = model.transduction_std_ if task.is_regression else model.label_distributions_.max(1)
-    estimate = model.estimated_error_ ** (2 if task.is_regression else 1)
-    return model.transduction_[~labelled], sureness[~labelled], estimate
+WIDE = ("mnist5k", "ames", "banking77")
+USED = [name for name in TABLES if name not in SET_ASIDE]
+FEW, MANY = ("2 a class",), ("10%", "50%")
 
 
-@cache
-def shared_graph(task):
-    return gf.fit_graph(task.X, scale="auto", merge=0.1)
+def without_part(name):
+    return patch.object(ensemble, "PARTS", [part for part in ensemble.PARTS if part != name])
 
 
-def own_errors(task, setting):
-    """The mean error, the estimator's own estimate of it, and how well its sureness fits."""
-    splits = task.splits(setting)
-    answers, sureness, estimates = zip(
-        *(own_answers(task, setting, s) for s in splits), strict=True
-    )
-    error = np.mean([task.error(*pair) for pair in zip(answers, splits, strict=True)])
-    misses = np.concatenate(answers) - np.concatenate([task.y[~split] for split in splits])
-    if task.is_regression:
-        fit = np.mean(np.abs(misses) < 1.96 * np.concatenate(sureness))
-    else:
-        fit = calibration_error(np.concatenate(sureness), misses == 0)
-    return {"graphfit": error, "own estimate": np.mean(estimates), "calibration": fit}
+def without_metric(word):
+    return patch.object(learned, "METRICS", [m for m in learned.METRICS if word not in m])
 
 
-def calibration_error(confidences, hits):
-    """The mean gap between confidence and accuracy, over ten bins of equal size."""
-    bins = np.array_split(np.argsort(confidences), 10)
-    return np.mean([abs(confidences[rows].mean() - hits[rows].mean()) for rows in bins])
+# How to turn each part off, and the settings in which it takes part.
+SWITCHES = {
+    "the learned metric": (
+        patch.object(ensemble.Ensemble, "_learn_metric", lambda e, _: e._learner.plain),
+        FEW + MANY,
+    ),
+    "the relevance metric": (without_metric("relevance"), MANY),
+    "the discriminant metric": (without_metric("discriminant"), MANY),
+    **{name: (without_part(name), MANY) for name in ensemble.PARTS},
+    "balanced scores": (patch.object(gaussian_process, "_FEW_LABELS_ODDS", -1e9), FEW),
+    "self-training": (patch.object(ensemble, "self_train", lambda _, __, scores, ___: scores), FEW),
+}
 
 
-def errors(tasks, peers):
-    for setting in SETTINGS:
-        results = {
-            task.name: own_errors(task, setting) | peers(task, setting)
-            for task in tasks
-            if task.splits(setting)
-        }
-        columns = list(max(results.values(), key=len, default=()))
-        rows = [[name, *(found.get(c, "") for c in columns)] for name, found in results.items()]
-        ratios = [
-            geometric_mean(r["graphfit"] / r[column] for r in results.values() if column in r)
-            for column in columns[3:]
-        ]
-        print_table([setting, *columns], [*rows, ["graphfit over peer", "", "", "", *ratios]])
+def mean_error(task, setting, rows=None, **settings):
+    masks = task.splits(setting)[: {"2 a class": 4, "10%": 2, "50%": 1}[setting]]
+    rows = task.X if rows is None else rows
+    fits = [task.estimator(n_jobs=1, **settings).fit(rows, task.hide(mask)) for mask in masks]
+    errors = [task.error(fit.transduction_[~m], m) for fit, m in zip(fits, masks, strict=True)]
+    return np.mean(errors) + 1 / len(task.y)  # so that a ratio with no errors is defined
 
 
-def clusters(tasks, _):
-    def scores(rows, points, truth):
-        count = len(np.unique(truth))
-        peer = SpectralClustering(count, affinity="nearest_neighbors", random_state=0)
-        own = gf.GraphClustering(count).fit(rows)
-        suggested = gf.GraphClustering(graph=own.graph_).fit(rows).n_clusters_
-        found = own.labels_, peer.fit_predict(points)
-        return [*(adjusted_rand_score(truth, labels) for labels in found), count, suggested]
+def ablation(data):
+    tasks = [load_task(data, name, 500) for name in USED if name not in WIDE]
 
-    rows = [[t.name, *scores(t.X, t.scaled(), t.y)] for t in tasks if not t.is_regression]
-    rows.append(["mean", *np.mean([row[1:3] for row in rows], axis=0), "", ""])
-    for name, (points, truth) in {
-        "two moons": make_moons(1000, noise=0.07, random_state=0),
-        "nested circles": make_circles(1000, noise=0.05, factor=0.5, random_state=0),
-    }.items():
-        rows.append([name, *scores(points, points, truth)])
-    print_table(["Rand index", "graphfit", "SpectralClustering", "classes", "suggested"], rows)
+    def errors(switch, settings):
+        with switch:
+            return {(t, s): mean_error(t, s) for t in tasks for s in t.settings if s in settings}
+
+    whole, rows = errors(nullcontext(), FEW + MANY), []
+    for name, (switch, settings) in SWITCHES.items():
+        ratios = [error / whole[key] for key, error in errors(switch, settings).items()]
+        rows.append([name, ", ".join(settings), geometric_mean(ratios), max(ratios)])
+    print_table(["Error without", "Labels", "Geometric mean", "Largest"], rows, 2)
 
 
-def halves(task):
-    """Masks that label half of the rows, in complementary pairs."""
-    generator = np.random.default_rng(1)
-    masks = [
-        generator.permutation(len(task.y)) % 2 == 0 for _ in range(1 if len(task.y) > 600 else 3)
-    ]
-    return masks + [~mask for mask in masks]
-
-
-def mean_error(task, rows, masks, **settings):
-    fits = (task.estimator(**settings).fit(rows, task.hide(mask)) for mask in masks)
-    return np.mean(
-        [task.error(fit.transduction_[~m], m) for fit, m in zip(fits, masks, strict=True)]
-    )
-
-
-def noise(tasks, _):
+def noise(data):
     rows = []
-    for task in (task for task in tasks if len(task.y) < _LARGE):
+    for name in ("glass", "ionosphere", "iris", "pima", "vehicle", "housing"):
+        task = load_task(data, name)
         extra = np.random.default_rng(0).standard_normal(task.X.shape)
-        tables = task.X, np.column_stack([task.X, extra])
-        found = [
-            mean_error(task, table, halves(task), feature_weights=rule)
-            for table in tables
-            for rule in (None, "auto")
-        ]
-        rows.append([task.name, *found])
+        tables, rules = (task.X, np.column_stack([task.X, extra])), (None, "auto")
+        rows.append(
+            [name, *(mean_error(task, "50%", t, feature_weights=r) for t in tables for r in rules)]
+        )
     means = [geometric_mean(column) for column in list(zip(*rows, strict=True))[1:]]
     headings = ["Half labelled", "clean, None", "clean, auto", "noisy, None", "noisy, auto"]
-    print_table(headings, [*rows, ["geometric mean", *means]])
-    print(f"auto removes {(means[2] - means[3]) / (means[2] - means[0]):.0%} of the added error.\n")
+    print_table(headings, [*rows, ["geometric mean", *means]], 3)
 
 
-def scales(tasks, _):
-    kinds = ("auto", "standard", "none")
-    rows = [
-        [t.name, *(mean_error(t, t.X, halves(t), scale=s, feature_weights=None) for s in kinds)]
-        for t in tasks
-    ]
-    print_table(["Half labelled", *kinds], rows)
+def trees(data):
+    """Both grow a booster for each fold, which the held-out scores need, and average them."""
+    rows, settings = [], {"learning_rate": 0.05, "max_iter": 150, "max_depth": 4}
+    settings |= {"min_samples_leaf": 5, "max_features": 0.3, "random_state": 0}
+    for name in ("iris", "vehicle", "credit_data", "hpc_data", "housing"):
+        task = load_task(data, name)
+        points, mask, has_classes = task.scaled(), task.splits("50%")[0], not task.is_regression
+        targets = np.eye(task.y.max() + 1)[task.y] if has_classes else task.y[:, None]
+        labels = Labels.of(
+            np.flatnonzero(mask),
+            targets[mask],
+            np.ones(mask.sum()),
+            points,
+            has_classes=has_classes,
+        )
+        fit_trees(points, labels[:20], Workers(1)).trees(points)  # loads the kernels
+        start = time.process_time()
+        own = fit_trees(points, labels, Workers(1)).trees(points)
+        middle, peer = time.process_time(), 0
+        for seen in (labels.rows[labels.folds != fold] for fold in range(N_FOLDS)):
+            kind = HistGradientBoostingClassifier if has_classes else HistGradientBoostingRegressor
+            model = kind(**settings).fit(points[seen], task.y[seen])
+            peer += (
+                model.predict_proba(points) if has_classes else model.predict(points)[:, None]
+            ) / N_FOLDS
+        ratio = (time.process_time() - middle) / (middle - start)
+        answers = (s.argmax(axis=1) if has_classes else s[:, 0] for s in (own, peer))
+        rows.append([name, *(task.error(a[~mask], mask) for a in answers), f"{ratio:.0f}"])
+    print_table(
+        ["Half labelled", "graphfit's trees", "scikit-learn's", "Its time over ours"], rows, 3
+    )
 
 
-def queries(tasks, _):
-    """From two labels a class, label five batches as suggested or at random."""
+def intervals(data):
     rows = []
-    for task in (task for task in tasks if not task.is_regression and len(task.y) < _LARGE):
-        graph, found = shared_graph(task), defaultdict(list)
-        generator = np.random.default_rng(0)
-        for start in task.splits("2 a class")[:6]:
-            for way in ("suggested", "random"):
-                labelled = start.copy()
-                for _ in range(6):
-                    tested = labelled.copy()
-                    model = gf.GraphClassifier(graph).fit(task.X, task.hide(labelled))
-                    drawn = generator.choice(np.flatnonzero(~labelled), 8, replace=False)
-                    labelled[model.rows_to_label(8) if way == "suggested" else drawn] = True
-                found[way].append(task.error(model.transduction_[~tested], tested))
-        rows.append([task.name, *map(np.mean, found.values())])
-    print_table(["40 more labels", "suggested", "random"], rows)
+    for name in (*GROUPS["numeric values"], *GROUPS["mixed values"]):
+        task = load_task(data, name, 2000)
+        mask = task.splits("30%")[0]
+        found = task.estimator().fit(task.X, task.hide(mask)).answer()[~mask]
+        is_inside = ((found.low <= task.y[~mask]) & (task.y[~mask] <= found.high)).to_numpy()
+        quarters = np.array_split(np.argsort(found.value.to_numpy()), 4)
+        rows.append([name, is_inside.mean(), *(is_inside[q].mean() for q in quarters)])
+    print_table(
+        ["Inside the 90% interval", "all", "lowest quarter", "second", "third", "highest"], rows, 2
+    )
 
 
-PARTS = {part.__name__: part for part in (errors, clusters, noise, scales, queries)}
+PARTS = {part.__name__: part for part in (ablation, noise, trees, intervals)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--cache", type=Path, help="keep the peers' slow results here")
     arguments = parser.parse_args()
-    tasks = [load_task(arguments.data, name) for name in arguments.tables]
-    peers = Memory(arguments.cache, verbose=0).cache(peer_errors)
     for part in arguments.parts:
-        PARTS[part](tasks, peers)
+        PARTS[part](arguments.data)
 
 
 if __name__ == "__main__":

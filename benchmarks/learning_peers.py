@@ -33,7 +33,7 @@ def catboost(task):
     kind = CatBoostRegressor if task.is_regression else CatBoostClassifier
 
     def answer(labelled):
-        model = kind(cat_features=categories, verbose=0, allow_writing_files=False)
+        model = kind(cat_features=categories, verbose=0, thread_count=1, allow_writing_files=False)
         return model.fit(frame[labelled], task.y[labelled]).predict(frame[~labelled]).ravel()
 
     return answer

@@ -252,6 +252,14 @@ def test_a_new_row_is_explained_by_rows_that_reconstruct_it():
     np.testing.assert_allclose(lines.weight @ X[lines.neighbor], new, atol=0.03)
 
 
+def test_explain_reaches_the_given_labels_behind_an_answer():
+    model = gf.GraphClassifier("precomputed", "harmonic").fit(path(5), ["a", None, None, None, "b"])
+    lines = model.explain(path(5)).query("row == 1").set_index("neighbor")
+    assert lines.weight.to_dict() == {0: 0.5, 2: 0.5, 4: 0}
+    np.testing.assert_allclose(lines.label_share[[0, 2, 4]], [0.75, 0, 0.25])
+    assert lines.label[lines.labeled].to_dict() == {0: "a", 4: "b"}
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(2, 25), st.floats(0, 0.5), st.sampled_from(METHODS), st.integers(0, 9999))
 def test_any_graph_gives_probabilities(n, density, method, seed):

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris, make_moons
+from sklearn.datasets import load_iris, make_blobs, make_moons
 
 import graphfit as gf
+from graphfit.learn.labels import Labels
+from graphfit.learn.methods.self_training import self_train
+from graphfit.learn.metrics.discriminant import discriminant_transform
+from graphfit.learn.vertices import DistinctGraph
+from graphfit.prepare.scaling import fit_scaling
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +77,92 @@ def test_labels_as_a_dimension_classify():
     model = gf.GraphClassifier(method="label-dimension").fit(rows, y)
     assert model.graph_.points.shape == (150, 7)
     assert np.mean(model.predict(rows[y < 0] + 0.01) == truth[y < 0]) > 0.85
+
+
+@pytest.fixture(scope="module")
+def cigars():
+    """Two long, thin classes that lie side by side, along no column."""
+    generator = np.random.default_rng(0)
+    truth = np.arange(400) % 2
+    rows = generator.standard_normal((400, 8)) * np.r_[0.25, np.full(7, 2.0)]
+    rows[:, 0] += 1.5 * truth
+    return rows @ np.linalg.qr(generator.standard_normal((8, 8)))[0], truth
+
+
+def test_the_discriminant_metric_makes_classes_round_and_parts_them(cigars):
+    rows, truth = cigars
+
+    def separation(points):
+        means = np.array([points[truth == c].mean(axis=0) for c in (0, 1)])
+        return np.linalg.norm(means[0] - means[1]) / np.linalg.norm((points - means[truth]).std(0))
+
+    assert separation(rows @ discriminant_transform(rows, np.eye(2)[truth])) > 3 * separation(rows)
+
+
+def test_a_graph_in_the_learned_metric_errs_less_and_keeps_its_proof(cigars):
+    rows, truth = cigars
+    y = np.where(np.arange(400) < 80, truth, -1)
+    plain, auto = (
+        gf.GraphClassifier(method="gp", feature_weights=w).fit(rows, y) for w in (None, "auto")
+    )
+    assert np.mean(auto.transduction_ != truth) < np.mean(plain.transduction_ != truth) / 2
+    assert sum(share for name, share in auto.metric_.items() if "discriminant" in name) > 0.8
+    assert auto.graph_.certificate.status == "optimal"
+    assert gf.verify(auto.graph_)
+
+
+def test_random_labels_seem_random_on_a_new_and_on_a_reused_graph():
+    generator, estimates, misses = np.random.default_rng(0), [], []
+    for _ in range(4):
+        rows, y = generator.random((100, 150)), np.r_[np.arange(60) % 2, np.full(40, -1)]
+        first = gf.GraphClassifier().fit(rows, y)
+        shaped = gf.GraphClassifier(feature_weights="covariance").fit(rows, y).graph_
+        fits = (
+            first,
+            gf.GraphClassifier(shaped).fit(rows, y),
+            gf.GraphClassifier(shaped, "gp").fit(rows, y),
+        )
+        estimates.append([fit.estimated_error_ for fit in fits])
+        misses.append([np.mean(fit.suggested_labels_[:60] != y[:60]) for fit in fits])
+    assert np.mean(estimates, axis=0).min() > 0.38
+    assert np.mean(misses, axis=0).min() > 0.4
+
+
+def test_trees_find_a_threshold_and_are_named_for_it():
+    generator = np.random.default_rng(0)
+    rows = generator.standard_normal((700, 6))
+    truth = ((rows[:, 0] > 0.3) & (rows[:, 1] < 0.5) | (rows[:, 2] > 1)) * 1
+    model = gf.GraphClassifier().fit(rows[:400], truth[:400])
+    assert model.score(rows[400:], truth[400:]) > 0.96
+    assert model.method_ == "boosted trees"
+    lines = model.explain(rows[400:420]).groupby("row").first()
+    assert (lines.boosted_trees_share == model.selection_["boosted trees"]).all()
+    assert (lines.boosted_trees == truth[400:420]).mean() > 0.9
+
+
+def test_self_training_moves_a_border_off_labels_at_the_edge():
+    rows, truth = make_blobs(600, centers=[[0, 0], [4, 0]], random_state=0)
+    graph = gf.fit_graph(rows, tol=1e-2)
+    labels = Labels.of(
+        np.argmin(np.abs(rows[:, :1] - [0, 4]), 0), np.eye(2), np.ones(2), rows, has_classes=True
+    )
+    lean = 0.1 * np.tanh(rows[:, :1] - 3.2)
+    scores = 0.5 + np.hstack([-lean, lean])
+    better = self_train(DistinctGraph.of(graph, rows), labels, scores, np.ones(600, dtype=bool))
+    assert np.mean(better.argmax(axis=1) != truth) < np.mean(scores.argmax(axis=1) != truth) / 2
+    np.testing.assert_allclose(
+        np.sort(np.ptp(better, axis=1)), np.sort(np.ptp(scores, axis=1)), atol=1e-4
+    )
+
+
+def test_categories_and_vectors_do_not_swamp_numbers():
+    generator = np.random.default_rng(0)
+    vectors = generator.standard_normal((500, 40)) * np.linspace(0.1, 1, 40)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    rows = np.column_stack([100 * generator.random(500), np.eye(30)[np.arange(500) % 30], vectors])
+    divisor = fit_scaling(rows, "auto").divisor
+    variances = (rows / divisor).var(axis=0)
+    np.testing.assert_allclose(
+        [p.sum() for p in np.split(variances, [1, 31])], [1, 1, 4], atol=0.05
+    )
+    assert np.ptp(divisor[31:]) == 0

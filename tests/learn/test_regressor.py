@@ -79,3 +79,67 @@ def test_an_isolated_vertex_gets_the_mean():
 def test_bad_targets_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         gf.GraphRegressor("precomputed").fit(path(3), y)
+
+
+@pytest.fixture(scope="module")
+def amounts():
+    generator = np.random.default_rng(0)
+    rows = generator.standard_normal((2000, 3))
+    return rows, np.exp(rows[:, 0] + 0.5 * rows[:, 1] + 0.4 * generator.standard_normal(2000))
+
+
+def test_intervals_of_a_skewed_target_are_lopsided_and_cover_in_each_quarter(amounts):
+    rows, truth = amounts
+    model = gf.GraphRegressor().fit(rows[:600], truth[:600])
+    values, (low, high) = model.predict(rows[600:]), model.predict_interval(rows[600:])
+    is_inside = (low <= truth[600:]) & (truth[600:] <= high)
+    for quarter in np.array_split(np.argsort(values), 4):
+        assert is_inside[quarter].mean() == pytest.approx(0.9, abs=0.06)
+    assert low.min() >= 0
+    assert np.median((high - values) / (values - low)) > 1.2
+    assert values.mean() == pytest.approx(truth[600:].mean(), rel=0.1)
+    narrow = model.predict_interval(rows[600:], 0.5)
+    assert np.mean((narrow[0] <= truth[600:]) & (truth[600:] <= narrow[1])) == pytest.approx(
+        0.5, abs=0.06
+    )
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        model.predict_interval(rows, 90)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, np.inf), (0, 1), (0, 100), (-np.inf, 0)])
+def test_answers_stay_within_what_the_target_can_be(amounts, low, high):
+    rows = amounts[0][:300]
+    truth = np.clip((100 if high == 100 else 1) * (rows[:, 0] + 0.2 * rows[:, 1]), low, high)
+    found = gf.GraphRegressor().fit(rows[:150], truth[:150]).answer(2 * rows[150:])
+    ends = found[["low", "value", "high"]].to_numpy()
+    assert low <= ends.min() <= ends.max() <= high
+    assert (np.diff(ends) >= 0).all()
+
+
+def test_no_trend_is_followed_far_past_the_labels():
+    generator = np.random.default_rng(0)
+    rows = generator.standard_cauchy((500, 3))
+    truth = np.tanh(rows[:, 0]) - 0.5 * np.tanh(rows[:, 1])
+    model = gf.GraphRegressor().fit(rows, np.where(np.abs(rows).max(axis=1) < 2, truth, np.nan))
+    assert np.abs(model.transduction_).max() < 2.2
+    assert np.mean((model.transduction_ - truth) ** 2) < truth.var() / 2
+
+
+def test_repeated_rows_are_averaged_by_their_weights():
+    generator = np.random.default_rng(0)
+    kinds = np.arange(1200) % 8
+    means, noise = 10 * generator.standard_normal(8), generator.standard_normal(1200)
+    is_trusted = np.arange(1200) < 400
+    y = np.where(np.arange(1200) < 800, means[kinds] + noise + 5 * ~is_trusted, np.nan)
+    model = gf.GraphRegressor().fit(np.eye(8)[kinds], y, np.where(is_trusted, 1, 1e-3))
+    np.testing.assert_allclose(model.transduction_[800:], means[kinds[800:]], atol=0.5)
+    assert model.estimated_error_ == pytest.approx(1, rel=0.2)
+
+
+def test_a_slip_is_doubted_and_corrected(noisy):
+    rows, truth, y = noisy
+    slipped = np.where(np.arange(600) == 7, y + 5, y)
+    model = gf.GraphRegressor().fit(rows[:600], slipped)
+    assert model.label_doubts_.argmax() == 7
+    assert model.suggested_labels_[7] == pytest.approx(truth[7], abs=0.8)
+    assert model.transduction_[7] == slipped[7]

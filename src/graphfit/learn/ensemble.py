@@ -89,6 +89,7 @@ class Ensemble:
         self._fold_graphs: list[DistinctGraph] = []
         self._draft: Graph | None = None
         self.metric = self._learn_metric(rule)
+        self._is_shaped = source.is_shaped or (source.given is None and not self.metric.is_plain)
         self.fitted = self._fit_graphs(rule)
 
     def _learn_metric(self, rule: str | None) -> LearnedMetric:
@@ -128,7 +129,6 @@ class Ensemble:
                 seen = labels[labels.folds != fold] if len(labels) > 1 else labels
                 points = np.column_stack([points, label_columns(source.points, seen)])
             self._fold_graphs.append(DistinctGraph.of(source.draft(points), points))
-        self._is_shaped = source.is_shaped or (source.given is None and not metric.is_plain)
         if self._is_shaped and not needs_folds:
             self._plain_graph()
         extra = label_columns(source.points, labels) if is_dimension else None

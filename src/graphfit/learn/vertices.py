@@ -10,9 +10,7 @@ from scipy.sparse import csgraph
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.graph import LEAST_DAMPING, Graph, squared_lengths
 
-Weighting = Literal["adjacency", "affinity", "narrow affinity"]
-# Halving the bandwidths of `Graph.affinity` raises its damping to the fourth power.
-_DAMPING_POWERS = {"adjacency": 0, "affinity": 1, "narrow affinity": 4}
+Weighting = Literal["adjacency", "affinity"]
 # A lighter edge would vanish in the rounding of its ends' degrees, and leave a singular system.
 _LEAST_SHARE = 1e-10
 # The part of the shortest squared length at a vertex that counts as no length at all.
@@ -75,8 +73,8 @@ class DistinctGraph:
     def weighted(self, weighting: Weighting) -> sparse.csr_array:
         """The edges under one of the weightings."""
         weights = self.adjacency.copy()
-        if self.damping is not None:
-            weights.data *= np.maximum(self.damping ** _DAMPING_POWERS[weighting], LEAST_DAMPING)
+        if self.damping is not None and weighting == "affinity":
+            weights.data *= self.damping
         return weights
 
     def contrasted(self, strength: float, power: float) -> sparse.csr_array:
@@ -138,9 +136,6 @@ class DistinctGraph:
             bandwidths=None if self.bandwidths is None else self.bandwidths[kept],
             of_row=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_row],
         )
-
-
-Vertices = DistinctGraph
 
 
 def position_keys(points: Floats) -> Floats:

@@ -20,8 +20,7 @@ from graphfit.learn.metrics.discriminant import discriminant_transform, membersh
 from graphfit.learn.metrics.relevance import lone_columns, relevance_weights
 from graphfit.learn.vertices import position_keys
 
-# The candidates, each with the log of its prior odds.
-METRICS = {"plain": 0.0, "relevance": 0.0, "discriminant": 0.0, "relevance and discriminant": 0.0}
+METRICS = ("plain", "relevance", "discriminant", "relevance and discriminant")
 MAX_AXES = 128
 _SAMPLED_ROWS, _SAMPLED_A_CLASS = 2000, 100
 _SLOPE_ROWS = 500
@@ -100,7 +99,7 @@ class MetricLearner:
             tuning = tunings.get(name) or tune(self._points, whole[name], labels)
             by_fold = [candidates[name] for candidates in partial]
             held_out.append(cross_fitted(self._points, by_fold, judges, tuning))
-        found = odds(judges, held_out, list(METRICS.values()))[-1]
+        found = odds(judges, held_out, [0.0] * len(METRICS))[-1]
         shares = {name: float(share) for name, share in zip(METRICS, found, strict=True) if share}
         if shares.get("plain", 0) > _NEARLY_ALL:
             return self.plain
