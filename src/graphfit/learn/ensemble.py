@@ -173,9 +173,10 @@ class Ensemble:
         points, metric = self._source.points, self.metric
         tuning = tune(points, metric.axes, labels)
         smooth, trees = SmoothFit(points, metric.axes, labels, tuning), self._fit_trees(labels)
-        honest = flattered = smooth.held_out(np.ones(len(labels), dtype=bool))
-        if metric.without_fold:
-            honest = cross_fitted(points, metric.without_fold, labels, tuning)
+        flattered = smooth.held_out(np.ones(len(labels), dtype=bool))
+        by_fold = metric.without_fold or [metric.axes] * N_FOLDS
+        tunings = [tune(points, by_fold[f], labels[labels.folds != f]) for f in range(N_FOLDS)]
+        honest = cross_fitted(points, by_fold, labels, tunings)
         trends: dict[str, Trend] = {SMOOTH_TREND: smooth.trend, TREES: trees.trees}
         held_out = {SMOOTH_TREND: honest, TREES: trees.held_out}
         return trends, {key: held_out[key] for key in held_out if key in PARTS}, flattered - honest

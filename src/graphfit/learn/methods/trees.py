@@ -67,25 +67,42 @@ def fit_trees(points: Floats, labels: Labels, workers: Workers) -> TreeFit:
     """Grow trees for as long as the held-out loss falls."""
     cuts, n_cuts, bins = _bin(points[labels.rows])
     boosters = [_Booster(bins, n_cuts, labels, fold) for fold in range(N_FOLDS)]
-    best, least, n_idle = (0, labels.targets, np.empty(0)), np.inf, 0
-    for n_rounds in range(1, _MOST_ROUNDS + 1):
+    importances: list[list[Floats]] = []
+    losses: list[Floats] = []
+    n_idle = 0
+    while len(losses) < _MOST_ROUNDS and n_idle < 2:
         workers.run(_Booster.grow, [(booster,) for booster in boosters])
-        held_out = np.empty_like(labels.targets)
+        scores = np.empty_like(labels.targets)
         for booster in boosters:
-            held_out[booster.is_hidden] = booster.fitted[booster.is_hidden]
-        loss = labels.losses(held_out).sum()
-        n_idle = 0 if loss < (1 - _LEAST_GAIN) * least else n_idle + 1
-        if loss < least:
-            best, least = (n_rounds, held_out, np.array([b.importance for b in boosters])), loss
-        if n_idle == 2:
-            break
+            scores[booster.is_hidden] = booster.fitted[booster.is_hidden]
+        by_fold = np.bincount(labels.folds, labels.losses(scores), N_FOLDS)
+        is_better = by_fold.sum() < (1 - _LEAST_GAIN) * min(map(sum, losses), default=np.inf)
+        n_idle = 0 if is_better else n_idle + 1
+        importances.append([booster.importance.copy() for booster in boosters])
+        losses.append(by_fold)
+    # Each booster ends at the round that is best for the other folds, so its own has no say.
+    lasts = (np.sum(losses, axis=1, keepdims=True) - losses).argmin(axis=0)
     columns, places, leaves = (
-        np.array([np.concatenate([grown[part] for grown in b.rounds[: best[0]]]) for b in boosters])
+        np.array(
+            [
+                np.concatenate([grown[part] for grown in b.rounds[: lasts.max() + 1]])
+                for b in boosters
+            ]
+        )
         for part in range(3)
     )
-    leaves[:, 0] += np.array([booster.start for booster in boosters])[:, None]
+    for values, booster, last in zip(leaves, boosters, lasts, strict=True):
+        values[_TREES_A_ROUND * (last + 1) :] = 0
+        values[0] += booster.start
+    thresholds = cuts[columns, places]
+    for fold, booster in enumerate(boosters):
+        alone = BoostedTrees(
+            columns[[fold]], thresholds[[fold]], leaves[[fold]], labels.has_classes
+        )
+        scores[booster.is_hidden] = alone(points[labels.rows[booster.is_hidden]])
+    importance = np.array(importances)[lasts, np.arange(N_FOLDS)]
     return TreeFit(
-        BoostedTrees(columns, cuts[columns, places], leaves, labels.has_classes), *best[1:]
+        BoostedTrees(columns, thresholds, leaves, labels.has_classes), scores, importance
     )
 
 

@@ -98,13 +98,17 @@ class MetricLearner:
         for name in METRICS:
             tuning = tunings.get(name) or tune(self._points, whole[name], labels)
             by_fold = [candidates[name] for candidates in partial]
-            held_out.append(cross_fitted(self._points, by_fold, judges, tuning))
-        found = odds(judges, held_out, [0.0] * len(METRICS))[-1]
-        shares = {name: float(share) for name, share in zip(METRICS, found, strict=True) if share}
+            held_out.append(cross_fitted(self._points, by_fold, judges, [tuning] * N_FOLDS))
+
+        def shares_by(seen: Booleans) -> dict[str, float]:
+            found = odds(judges[seen], [scores[seen] for scores in held_out], [0] * len(METRICS))
+            return {name: float(s) for name, s in zip(METRICS, found[-1], strict=True) if s}
+
+        shares = shares_by(judges.folds >= 0)
         if shares.get("plain", 0) > _NEARLY_ALL:
             return self.plain
-        mixes = [self._mix(candidates, shares) for candidates in (whole, *partial)]
-        return LearnedMetric(mixes[0], mixes[1:], shares)
+        mixes = [self._mix(c, shares_by(judges.folds != fold)) for fold, c in enumerate(partial)]
+        return LearnedMetric(self._mix(whole, shares), mixes, shares)
 
     def _candidates(
         self, labels: Labels, split_gains: Floats, tunings: dict[str, Tuning]
@@ -154,11 +158,11 @@ class MetricLearner:
 
 
 def cross_fitted(
-    points: Floats, without_fold: Sequence[Floats], labels: Labels, tuning: Tuning
+    points: Floats, without_fold: Sequence[Floats], labels: Labels, tunings: Sequence[Tuning]
 ) -> Floats:
     """The smooth trend's leave-one-out scores, each in the metric that its fold did not shape."""
     held_out = np.empty_like(labels.targets)
-    for fold, axes in enumerate(without_fold):
+    for fold, (axes, tuning) in enumerate(zip(without_fold, tunings, strict=True)):
         hidden = labels.folds == fold
         held_out[hidden] = SmoothFit(points, axes, labels, tuning).held_out(hidden)
     return held_out
