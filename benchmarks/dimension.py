@@ -133,7 +133,7 @@ def report(rng):
         ["Degree with a stretched column", f"{np.mean(list(map(degree, stretched))):.1f}", 5.6],
         ["Degree with it equalised", f"{np.mean(list(map(degree, equalised))):.1f}", 8.2],
     ]
-    print_table(["Experiment", "graphfit", "Report"], rows)
+    print_table(["Experiment", "graphfit", "Report"], [map(str, row) for row in rows])
 
 
 def timing(rng):

@@ -26,7 +26,7 @@ from numba.core import event
 import graphfit as gf
 from graphfit import plotting
 
-GRAPH_FORMATS = ("csv", "mtx", "graph", "gml", "graphml", "gexf", "net")
+GRAPH_FORMATS = ("csv", "mtx", "gml", "graphml", "gexf")
 # Each is run as written, with the names of `Inputs` in scope.
 CALLS = (
     "gf.fit_graph(X)",
@@ -74,6 +74,8 @@ CALLS = (
     'gf.load_graph("graph.npz")',
     *(f'gf.write_graph(graph, "graph.{suffix}")' for suffix in GRAPH_FORMATS),
     *(f'gf.read_graph("graph.{suffix}")' for suffix in GRAPH_FORMATS),
+    'gf.write_graph(unweighted, "metis.graph")',
+    'gf.read_graph("metis.graph")',
     "graph.to_edge_index()",
     "graph.to_networkx()",
     "gf.from_networkx(network)",
@@ -121,7 +123,7 @@ class Inputs:
         self.values = np.where(known, hidden[:, 0] * hidden[:, 1] + hidden[:, 2], np.nan)
         self.with_gaps = np.where(rng.random(self.X.shape) < 0.05, np.nan, self.X)
         self.radius = 0.7 * (1000 / n_rows) ** (1 / 6)
-        self.history = []
+        self._history = []
 
     def __getitem__(self, name):
         if not hasattr(type(self), name) and name not in vars(self):
@@ -130,7 +132,15 @@ class Inputs:
 
     @cached_property
     def graph(self):
-        return gf.fit_graph(self.X, progress=self.history.append)
+        return gf.fit_graph(self.X, progress=self._history.append)
+
+    @property
+    def history(self):
+        return self.graph and self._history
+
+    @cached_property
+    def unweighted(self):
+        return self.graph.adjacency > 0
 
     @cached_property
     def small_graph(self):
@@ -177,15 +187,16 @@ def drawn(plot, *arguments):
 
 
 def time_call(call, inputs):
-    """Seconds, or the second time's if the first was short or had to compile."""
+    """Seconds, or the second time's if the first was short or had to import or compile."""
     code = compile(call, call, "eval")
     for name in code.co_names:
         getattr(inputs, name, None)
+    n_modules = len(sys.modules)
     with event.install_recorder("numba:compile") as compilations:
         seconds = timed(eval, code, globals(), inputs)[1]
-    return (
-        timed(eval, code, globals(), inputs)[1] if compilations.buffer or seconds < 1 else seconds
-    )
+    if compilations.buffer or len(sys.modules) > n_modules or seconds < 1:
+        seconds = timed(eval, code, globals(), inputs)[1]
+    return seconds
 
 
 def time_command(command, inputs):
@@ -217,7 +228,12 @@ def not_timed():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1000, help="the smaller size")
-    parser.add_argument("--only", nargs="+", default=[""], help="those that hold one of these")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        default=[""],
+        help="the lines that hold one of these words; some read the files that earlier ones write",
+    )
     arguments = parser.parse_args()
     sizes = (arguments.rows, 10 * arguments.rows)
     warnings.simplefilter("ignore")
@@ -243,7 +259,7 @@ def main():
                         with chdir(folder):
                             times.append(measure(line, inputs(size)))
                     rows.append([f"`{line}`", *times, f"{times[1] / times[0]:.1f}"])
-                    print(*rows[-1], file=sys.stderr)
+                    print(line, *np.round(times, 3), file=sys.stderr)
             print_table([title, *(f"{size:,} rows, s" for size in sizes), "Ratio"], rows, digits=3)
     if missing := not_timed():
         sys.exit(f"Not timed: {', '.join(missing)}")

@@ -71,7 +71,12 @@ def test_gaps_are_filled(table):
 
 
 def test_text_is_encoded():
-    texts = ["my parcel never came", "where is my delivery", "I forgot my password", "cannot log in"]
+    texts = [
+        "my parcel never came",
+        "where is my delivery",
+        "I forgot my password",
+        "cannot log in",
+    ]
     pd.DataFrame({"text": texts, "topic": ["post", None, "account", None]}).to_csv(
         "tickets.csv", index=False
     )
