@@ -15,7 +15,7 @@ from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.preprocessing import scale
 from tables import load_table
 
-from graphfit.learn.estimators.imputer import GraphImputer
+from graphfit import GraphImputer
 
 TABLES = (
     *("iris", "sonar", "machine", "glass", "heart", "ionosphere", "housing", "pima", "vehicle"),

@@ -11,7 +11,6 @@ from sklearn.datasets import make_blobs
 from typer.testing import CliRunner
 
 import graphfit as gf
-from graphfit.cli import fill
 from graphfit.cli.app import app
 from graphfit.learn.columns import holds_classes
 
@@ -21,10 +20,7 @@ READERS = {".csv": pd.read_csv, ".xlsx": pd.read_excel, ".parquet": pd.read_parq
 
 
 def text_of(*arguments):
-    commands, arguments = (
-        (fill.commands, arguments[1:]) if arguments[0] == "fill" else (app, arguments)
-    )
-    result = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
 
@@ -208,6 +204,16 @@ def test_predict_keeps_corrections_and_serves_a_model_from_python(truth):
     assert label("two.csv", "three.csv")["labelled"] == N_LABELS + 1
 
 
+def test_predict_takes_the_columns_of_an_array_by_position(truth):
+    gf.GraphRegressor("knn").fit(truth[["x", "y"]].to_numpy(), truth.x.to_numpy()).save("m.npz")
+    truth[["x", "y"]].to_csv("new.csv", index=False)
+    run("predict", "new.csv", "--model", "m.npz", "--coverage", 0.8, "-o", "out.csv")
+    assert pd.read_csv("out.csv").eval("target_low <= x <= target_high").mean() > 0.7
+    truth[["x"]].to_csv("new.csv", index=False)
+    with pytest.raises(ValueError, match="array of 2 columns"):
+        run("predict", "new.csv", "--model", "m.npz")
+
+
 def test_a_column_of_text_alone_is_enough(truth):
     words = {"ash": "refund the payment", "birch": "reset my password", "cedar": "track a parcel"}
     truth["text"] = [f"please {words[kind]} for order {n}" for n, kind in enumerate(truth.kind)]
@@ -230,10 +236,11 @@ def test_sorted_rows_are_never_matched_with_the_vectors_of_others(truth):
         label("two.csv", "three.csv", "--vectors", "vectors.npy")
 
 
-def test_amounts_are_regressed_even_where_nothing_predicts_them():
+def test_amounts_and_ages_are_regressed_even_where_nothing_predicts_them():
     generator = np.random.default_rng(0)
     noise = generator.random((900, 2))
     assert not holds_classes(pd.Series(500 * generator.geometric(0.05, 900)), noise)[0]
+    assert not holds_classes(pd.Series(generator.integers(18, 80, 900)), noise)[0]
     assert holds_classes(pd.Series(generator.choice(range(10_003, 99_000, 2917), 900)), noise)[0]
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.impute import KNNImputer
 from sklearn.utils.estimator_checks import check_estimator
 
-from graphfit.learn.estimators.imputer import GraphImputer
+from graphfit import GraphImputer
 from graphfit.learn.imputing import donors
 from graphfit.learn.imputing.gaussian import Gaussian
 

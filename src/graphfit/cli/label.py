@@ -123,10 +123,13 @@ def predict(
 ) -> None:
     """Apply a saved model to the rows of another table."""
     from graphfit.learn import GraphClassifier, load_model
+    from graphfit.learn.own_answers import number_vector_rows
     from graphfit.learn.prediction import predict_table
 
     check_output(options, output, file, model)
     saved, table = load_model(model), options.read(file, output)
+    if options.vectors is not None:
+        number_vector_rows(table)
     found = predict_table(saved, table, coverage, options.date_order)
     written = write(table, output, **found.changes)
     summary = {

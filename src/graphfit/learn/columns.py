@@ -22,6 +22,9 @@ _FEW_CLASSES = 10
 _MOST_CLASSES = 200
 _MAX_COMPARED_ROWS = 3000
 _LEAST_ROUND_SHARE = 0.5
+# Both compare similar rows with any two rows: how far their values differ, and how often.
+_MOST_NEAR_STEP = 0.8
+_MOST_DISAGREEMENT = 0.95
 
 
 def check_target(values: pd.Series, format: ColumnFormat, task: Task = "auto") -> None:
@@ -74,8 +77,13 @@ def holds_classes(
     if format.is_amount or (not is_dense and _are_amounts(distinct)):
         return False, f"{reason}, which look like amounts"
     step = -(-len(known) // _MAX_COMPARED_ROWS)
-    if _order_matters(numbers[::step], features[known[::step]]):
+    numbers, points = numbers[::step], scale(features[known[::step]])
+    neighbours = NearestNeighbors(n_neighbors=3).fit(points).kneighbors(return_distance=False)
+    near, anywhere = np.abs(numbers[neighbours] - numbers[:, None]), pdist(numbers[:, None])
+    if near.any() and near[near > 0].mean() < _MOST_NEAR_STEP * anywhere[anywhere > 0].mean():
         return False, f"{reason}, which are close on similar rows"
+    if is_dense and np.mean(near > 0) > _MOST_DISAGREEMENT * np.mean(anywhere > 0):
+        return False, f"{reason}, which similar rows do not share"
     return True, f"{reason}, in no meaningful order"
 
 
@@ -84,14 +92,6 @@ def _are_amounts(distinct: Floats) -> bool:
     sizes = np.abs(distinct[distinct != 0])
     is_round = np.mean(sizes % 5 == 0) > _LEAST_ROUND_SHARE
     return bool(sizes.max() >= (10 if is_round else 100) * sizes.min())
-
-
-def _order_matters(values: Floats, features: Floats) -> bool:
-    """Whether neighbours that differ are still closer in value than other rows are."""
-    search = NearestNeighbors(n_neighbors=3).fit(scale(features))
-    steps = np.abs(values[search.kneighbors(return_distance=False)] - values[:, None])
-    anywhere = pdist(values[:, None], "cityblock")
-    return bool(steps.any() and steps[steps > 0].mean() < 0.8 * anywhere[anywhere > 0].mean())
 
 
 def fit_column(

@@ -12,6 +12,7 @@ from graphfit.learn.calibration import is_only_label
 
 _USUAL_SLIP_RATE = 0.02
 _SUREST_SHARE = 1 / 3
+_LEAST_SURE = 0.7
 # The weights of the held-out probabilities and of the two distances, before any evidence.
 _DEFAULT_WEIGHTS, _WEIGHT_SPREADS = np.array([1.0, 0, 0]), np.array([0.5, 5, 5])
 _MAX_FITTED_CELLS = 200_000
@@ -69,7 +70,9 @@ def class_doubts(held_out: Floats, codes: Integers, points: Floats | None = None
 
 def _slip_rate(held_out: Floats, codes: Integers) -> float:
     """How often labels disagree with the surest answers, where little else explains it."""
-    surest = np.argsort(-held_out.max(axis=1), kind="stable")[: round(_SUREST_SHARE * len(codes))]
+    confidence = held_out.max(axis=1)
+    n_sure = min(round(_SUREST_SHARE * len(codes)), (confidence > _LEAST_SURE).sum())
+    surest = np.argsort(-confidence, kind="stable")[:n_sure]
     n_slips = (held_out[surest].argmax(axis=1) != codes[surest]).sum()
     return float((n_slips + 1) / (len(surest) + 1 / _USUAL_SLIP_RATE))
 

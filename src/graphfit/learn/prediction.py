@@ -15,7 +15,7 @@ from graphfit.learn.own_answers import FileTable, changes_for, read_target
 from graphfit.prepare.dates import DateOrder
 from graphfit.prepare.formats import ColumnFormat
 from graphfit.prepare.own_columns import own_columns
-from graphfit.prepare.text import fold
+from graphfit.prepare.text import counted, fold
 
 Model = GraphClassifier | GraphRegressor
 COVERAGE = 0.9
@@ -80,6 +80,11 @@ def predict_table(
     if preparation is None:  # fitted to an array, whose columns go by position
         others = [*own_columns(list(table.frame)), name]
         features = check_rows(table.frame.drop(columns=others, errors="ignore"))
+        if features.shape[1] != model.n_features_in_:
+            raise ValueError(
+                f"The model was fitted to an array of {counted(model.n_features_in_, 'column')}, "
+                f"but the table has {features.shape[1]}. Give the same columns in the same order."
+            )
     else:
         frame = table.frame_for(preparation)
         features = preparation.apply(frame, dates=dates)

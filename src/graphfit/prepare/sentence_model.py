@@ -188,6 +188,8 @@ def _checksum(folder: Path) -> str:
 
 def _find_folder(model: str, revision: str | None) -> Path:
     folder = Path(model) if Path(model).is_absolute() else _download(model, revision)
+    if not folder.is_dir():
+        raise ValueError(f"The text encoder's folder {model} is gone. Put it back, or fit again.")
     if not _is_complete(folder):
         raise ValueError(
             f"The text encoder {model} needs the files {_TOKENIZER} and {_NETWORKS[0]}, and one is "
@@ -209,8 +211,9 @@ def _download(model: str, revision: str | None) -> Path:
                 return folder
         return snapshot()
     except Exception as error:  # each HTTP client that the library has used has its own errors
+        offline = f"fit with a folder as {option('text_model')}, or {option('text_model', 'tfidf')}"
         raise ValueError(
             f"The text encoder {model} is not a folder, and could not be downloaded from Hugging "
             f"Face ({type(error).__name__}). Check the name and the connection. With no network, "
-            f"give {option('text_model')} a folder, or pass {option('text_model', 'tfidf')}."
+            f"{offline}."
         ) from error

@@ -1,12 +1,13 @@
 """Learning, from cells that are hidden on purpose, how far each column trusts each estimate."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.kernels.workers import Workers
 from graphfit.learn.imputing.donors import N_ESTIMATES, Donors
 from graphfit.learn.imputing.gaussian import Gaussian
@@ -14,7 +15,8 @@ from graphfit.learn.imputing.gaussian import Gaussian
 MAX_DONORS = 50_000
 _FOLDS = 10
 _MOST_TRIALS = 5
-_WANTED_CELLS = 3000
+# How many cells to hide in all, and in each column, as far as a budget of cells allows.
+_WANTED_CELLS, _WANTED_IN_A_COLUMN, _MAX_TRIED_CELLS = 3000, 30, 500_000
 _MAX_TESTED_ROWS = 5000
 # A column's blend leans on that of all columns as much as on this many of its own hidden cells.
 _SHARED_CELLS = 100
@@ -49,7 +51,7 @@ class Blend:
         deals = generator.random((len(tested), max(_FOLDS, column_of.max() + 1))).argsort(axis=1)
         folds = deals[:, column_of] % _FOLDS
         folds[np.isnan(tested)] = _FOLDS
-        n_trials = min(_MOST_TRIALS, -(-_WANTED_CELLS * _FOLDS // tested.size))
+        n_trials = _count_trials(folds < _FOLDS, rows.size)
         is_hidden, filled = folds < n_trials, np.zeros(rows.shape)
         estimates = np.empty((is_hidden.sum(), N_ESTIMATES))
         for fold in range(n_trials):
@@ -72,6 +74,13 @@ class Blend:
         filled, gaps = rows.copy(), np.isnan(rows).nonzero()
         filled[gaps] = (self.donors.estimate(rows, workers) * self.shares[gaps[1]]).sum(axis=1)
         return filled
+
+
+def _count_trials(can_hide: Booleans, n_cells: int) -> int:
+    shortfall = max(
+        _WANTED_CELLS / can_hide.size, _WANTED_IN_A_COLUMN / (can_hide.sum(0).min() or 1)
+    )
+    return min(math.ceil(_FOLDS * shortfall), _MOST_TRIALS, 1 + _MAX_TRIED_CELLS // n_cells)
 
 
 def _fit_donors(rows: Floats, workers: Workers) -> Donors:
