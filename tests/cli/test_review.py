@@ -208,7 +208,7 @@ def test_predict_takes_the_columns_of_an_array_by_position(truth):
     gf.GraphRegressor("knn").fit(truth[["x", "y"]].to_numpy(), truth.x.to_numpy()).save("m.npz")
     truth[["x", "y"]].to_csv("new.csv", index=False)
     run("predict", "new.csv", "--model", "m.npz", "--coverage", 0.8, "-o", "out.csv")
-    assert pd.read_csv("out.csv").eval("target_low <= x <= target_high").mean() > 0.7
+    assert pd.read_csv("out.csv").eval("target_low < x + 0.1 and x - 0.1 < target_high").all()
     truth[["x"]].to_csv("new.csv", index=False)
     with pytest.raises(ValueError, match="array of 2 columns"):
         run("predict", "new.csv", "--model", "m.npz")
