@@ -46,7 +46,7 @@ def parse_matrix_market(text: str) -> ListedEdges:
         raise _malformed(error) from error
     weight = None
     if field != "pattern":
-        matrix.sum_duplicates()  # before the signs go
+        matrix = matrix.tocsr().tocoo()  # adds up repeated entries, before the signs go
         weight = np.abs(matrix.data).astype(np.float64)
     edges = ListedEdges(n, matrix.row, matrix.col, weight, directed=True)
     edges.parameters["numbered_from"] = 1

@@ -102,14 +102,16 @@ class Cells:
             or ord("0") in content[offsets[:-1][lengths > 1]]
         ):
             return texts
-        absent = pc.is_in(texts, _NO_NUMBER)
-        digits = pc.if_else(absent, None, texts) if absent.true_count else texts
+        digits, absent = texts, None
+        if not lengths.all() or joined.translate(None, b"0123456789.,+-eE "):
+            absent = pc.is_in(texts, _NO_NUMBER)
+            digits = pc.if_else(absent, None, texts)
         digits = pc.replace_substring(digits, ",", ".") if marks == [","] else digits
         with suppress(pa.ArrowInvalid):
             numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
             self.numbers = np.fmax(numbers, self.numbers) if digits.null_count else numbers
             self.is_plain, self.mark = digits.null_count < len(digits), marks[0] if marks else None
-            return pc.if_else(absent, texts, None) if absent.true_count else None
+            return None if absent is None else pc.if_else(absent, texts, None)
         return texts
 
     @cached_property

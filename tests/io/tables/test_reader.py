@@ -1,5 +1,7 @@
 import gzip
 import re
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -324,3 +326,13 @@ def test_vectors_from_another_file(read, tmp_path, name):
         read(CLEAN).frame_for(preparation)
     with pytest.raises(ValueError, match="has 9 rows"):
         with_vectors(read(CLEAN + "1,2,Paris"), tmp_path / name)
+
+
+def test_reading_csv_imports_no_slow_library(read):
+    program = (
+        "import sys; from graphfit.io.tables import read_table\n"
+        "read_table(sys.argv[1]).fit_preparation(); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", program, read(CLEAN).path], text=True)
+    assert "pandas" in modules.split()
+    assert {"sklearn", "scipy.stats", "networkx", "openpyxl"}.isdisjoint(modules.split())

@@ -46,7 +46,7 @@ def read_grid(text: Text, separator: str | None, *, any_size: bool = False) -> G
     columns, widths = split_rows(content, separator, any_size)
     if text.encoding == "windows-1252":
         notes.append(f"not UTF-8, so read as Windows-1252; {option('encoding')} names another")
-    newline = re.findall(r"\r\n?|\n", sample + "\n")[0]
+    newline = next(re.finditer(r"\r\n?|\n", sample + "\n"))[0]
     blank_lines = (
         content.startswith(newline) or 2 * newline in sample + content[-_SAMPLE_CHARACTERS:]
     )

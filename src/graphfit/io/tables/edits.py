@@ -117,7 +117,9 @@ def typed_array(values: Any) -> pa.Array:
 def _cells(table: Table, name: str, values: pd.Series, format: ColumnFormat) -> list[Any]:
     """A value that the column has is spelled as it most often is, and others as `format` says."""
     cells, known = table.cells(name), table.frame[name]
-    alike = known.isin(values.dropna()) & (format is table.formats[name])
+    alike = known.isin(values.dropna()) & (
+        format is table.formats[name] and cells.dtype.kind != "f"
+    )
     pairs = Counter(zip(known[alike].tolist(), cells[alike].tolist(), strict=True))
     spellings = {value: cell for (value, cell), _ in reversed(pairs.most_common())}
     examples = cells[known.notna()][:1].tolist()

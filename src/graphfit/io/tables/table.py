@@ -63,7 +63,7 @@ def data_cells(grid: Grid, rows: np.ndarray, column: int, index: pd.Index, name:
     if pa.types.is_decimal(cells.type):
         cells = cells.cast(TEXT).cast(pa.float64())  # the nearest float, which a direct cast misses
     if cells.type in (pa.string(), TEXT, pa.string_view(), pa.null()):
-        cells = pd.arrays.ArrowStringArray(cells.cast(TEXT))
+        cells = pd.arrays.ArrowStringArray(cells if cells.type == TEXT else cells.cast(TEXT))
     elif pa.types.is_nested(cells.type):
         cells = pd.arrays.ArrowExtensionArray(cells)
     else:
@@ -183,7 +183,7 @@ class Table:
             return frame
         if vectors is None:
             raise ValueError(
-                f"The model was fitted with vectors. Give those of these rows with {option('vectors')}."
+                f"The model was fitted with vectors. Give them with {option('vectors')}."
             )
         return replace(self, vectors=vectors)._with_vectors(frame)
 

@@ -28,6 +28,7 @@ _AVERAGE = f"({'|'.join(_AVERAGE_WORDS)})"
 _LABEL = rf"(?i)^\s*((.{{1,40}} )?({_TOTAL}|{_AVERAGE})|{_TOTAL}[ :].{{1,40}}):?\s*$"
 _SUMMED_COLUMNS = 8
 _ROUNDING = 0.02
+_LARGEST = 1e100  # a code such as 1e999 is not infinite
 _LEAST_ROWS = 5
 _LAST_ROWS = 3
 
@@ -37,7 +38,7 @@ def value_of(text: str) -> float:
     """The number in a tidy cell, roughly. It is 0 for a date or a time, and NaN for a word."""
     if text[-1:].isdigit():
         with suppress(ValueError):
-            return float(text)
+            return max(-_LARGEST, min(float(text), _LARGEST))
     if numeral := read_numeral(text):
         digits = re.sub(rf"[^\d{numeral.mark}]", "", numeral.match["digits"])
         return numeral.sign * float(digits.replace(",", "."))
