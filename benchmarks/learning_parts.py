@@ -45,7 +45,6 @@ SWITCHES = {
     "the discriminant metric": (without_metric("discriminant"), MANY),
     **{name: (without_part(name), MANY) for name in ensemble.PARTS},
     "balanced scores": (patch.object(gaussian_process, "_FEW_LABELS_ODDS", -1e9), FEW),
-    "self-training": (patch.object(ensemble, "self_train", lambda _, __, scores, ___: scores), FEW),
 }
 
 

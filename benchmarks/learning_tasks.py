@@ -21,7 +21,7 @@ GROUPS = {
     "text": ("banking77",),
 }
 TABLES = tuple(name for names in GROUPS.values() for name in names)
-# Every third table. No default was chosen by looking at these.
+# Every third table. These were left out of the experiments that chose the defaults.
 SET_ASIDE = TABLES[1:-1:3]
 REPORT_TABLES = (
     *("pima", "sonar", "iris", "vehicle", "ionosphere", "glass", "heart"),

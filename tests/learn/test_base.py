@@ -115,7 +115,7 @@ def test_distances_are_refused_and_their_conversion_is_not(kind):
 def test_nan_in_an_array_is_located():
     rows = X.copy()
     rows[7, 2] = np.nan
-    with pytest.raises(ValueError, match="NaN at row 7.*column 2"):
+    with pytest.raises(ValueError, match=r"NaN at row 7.*column 2"):
         gf.GraphClustering().fit(rows)
 
 

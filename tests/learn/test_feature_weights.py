@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
 import graphfit as gf
@@ -140,19 +141,18 @@ def test_trees_find_a_threshold_and_are_named_for_it():
     assert (lines.boosted_trees == truth[400:420]).mean() > 0.9
 
 
-def test_self_training_moves_a_border_off_labels_at_the_edge():
-    rows, truth = make_blobs(600, centers=[[0, 0], [4, 0]], random_state=0)
-    graph = gf.fit_graph(rows, tol=1e-2)
-    labels = Labels.of(
-        np.argmin(np.abs(rows[:, :1] - [0, 4]), 0), np.eye(2), np.ones(2), rows, has_classes=True
-    )
-    lean = 0.1 * np.tanh(rows[:, :1] - 3.2)
-    scores = 0.5 + np.hstack([-lean, lean])
-    better = self_train(DistinctGraph.of(graph, rows), labels, scores, np.ones(600, dtype=bool))
+def test_self_training_wins_back_a_class_that_a_neighbour_swallowed():
+    centres = 5.0 * np.array(np.divmod(np.arange(25), 5)).T
+    rows, truth = make_blobs(750, centers=centres, random_state=0)
+    first = np.unique(truth, return_index=True)[1]
+    labels = Labels.of(first, np.eye(25), np.ones(25), rows, has_classes=True)
+    nearness = -np.linalg.norm(rows[:, None] - centres, axis=2) + 4 * (np.arange(25) % 2)
+    scores = 0.04 + 0.2 * (softmax(nearness / 3, axis=1) - 0.04)
+    graph = DistinctGraph.of(gf.knn_graph(rows), rows)
+    better = self_train(graph, labels, scores, np.ones(750, dtype=bool))
     assert np.mean(better.argmax(axis=1) != truth) < np.mean(scores.argmax(axis=1) != truth) / 2
-    np.testing.assert_allclose(
-        np.sort(np.ptp(better, axis=1)), np.sort(np.ptp(scores, axis=1)), atol=1e-4
-    )
+    margins = [np.sort(np.diff(np.sort(x)[:, -2:])[:, 0]) for x in (better, scores)]
+    np.testing.assert_allclose(*margins, atol=1e-4)
 
 
 def test_categories_and_vectors_do_not_swamp_numbers():

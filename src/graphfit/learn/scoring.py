@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.learn.answers import ClassAnswers, Scorer, ValueAnswers, trend_box
@@ -86,7 +87,8 @@ def _best_scale(points: Floats, labels: Labels) -> TargetScale:
     values, rows = labels.targets[:, 0], points[labels.rows]
     scores = np.column_stack([scale.scores(values) for scale in scales])
     labels = replace(labels, rows=np.arange(len(labels)), targets=scores)
-    rows = np.linalg.qr((rows - rows.mean(axis=0)).T, "r").T if rows.shape[1] > len(rows) else rows
+    if rows.shape[1] > len(rows):  # the same distances, in no more columns than rows
+        rows = linalg.qr((rows - rows.mean(axis=0)).T, mode="economic")[1].T
     axes = np.eye(rows.shape[1]) / (np.sqrt(rows.var(axis=0).sum()) or 1.0)
     fit = SmoothFit(rows, axes, labels, tune(rows, axes, labels))
     losses = [

@@ -66,7 +66,7 @@ def _indicators(rows: Floats) -> Booleans:
     """
     is_binary = (rows.min(axis=0) == 0) & (rows.max(axis=0) == 1)
     found, start, taken = np.zeros(len(is_binary), dtype=bool), -1, np.zeros(len(rows))
-    for column in np.flatnonzero(is_binary):
+    for column in np.flatnonzero(is_binary).tolist():
         values = rows[:, column]
         if np.mean((values == 0) | (values == 1)) < 0.5:
             is_binary[column] = False

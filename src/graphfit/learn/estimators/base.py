@@ -167,7 +167,8 @@ class GraphEstimator(BaseEstimator):
             for name, reason in self.preparation_.left_out.items():
                 warnings.warn(
                     f"Column {name!r} was left out, as it looks like {reason}. To keep it, pass "
-                    f"numeric=[{name!r}] or categorical=[{name!r}]. Otherwise pass ignore=[{name!r}].",
+                    f"numeric=[{name!r}] or categorical=[{name!r}]. Otherwise pass "
+                    f"ignore=[{name!r}].",
                     stacklevel=4,
                 )
         return self._read_rows(X, reset=True)

@@ -118,7 +118,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         class_weights, source = self._class_weights(codes, weights[rows]), self._source_for(data)
         indicators, points = (
             (codes[:, None] == np.arange(len(self.classes_))) * 1.0,
-            source and source.points,
+            source.points if source else None,
         )
         labels = Labels.of(rows, indicators, weights[rows], points, has_classes=True)
         (learned,) = self._learn(data, source, labels, [labels])

@@ -96,7 +96,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
                 f"y has no labelled row{where}: it is all NaN. Give at least one value."
             )
         source = self._source_for(data)
-        points = source and source.points
+        points = source.points if source else None
         shaping, targets, scales = value_labels(given, weights, points, bend=self.method == "auto")
         learned = self._learn(data, source, shaping, targets)
         fits = [
@@ -134,7 +134,8 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
         """The "value", "std", "low" and "high" of the placed rows, each in the shape of y."""
         if not isinstance(coverage, Real) or not 0 < coverage < 1:
             raise ValueError(
-                f"{option('coverage')} must be a share between 0 and 1, such as 0.9, not {coverage!r}."
+                f"{option('coverage')} must be a share between 0 and 1, such as 0.9, "
+                f"not {coverage!r}."
             )
         found = [answers.describe(placement, coverage) for answers in self._answers]
         if self._is_flat:

@@ -1,8 +1,9 @@
-"""Self-training for few labels: a class's centre, found from all its rows, corrects its borders.
+"""Self-training for many classes with few labels each.
 
-One or two labels may lie at the edge of their class, and the graph alone then gives away its far
-side. Rounds of expectation and maximisation move each class towards its own lump. Where a class is
-no lump its rows lie far from any centre, so the centres say little and the graph's scores stand.
+Among many classes a small one is easily swallowed by a neighbour whose labels are better placed.
+Rounds of expectation and maximisation move each class towards the centre of all its rows, and keep
+the classes' sizes in step with their labels. A few broad classes gain nothing from this, and lose
+where one is made of several lumps.
 """
 
 import numpy as np
@@ -13,8 +14,8 @@ from graphfit.learn.labels import Labels
 from graphfit.learn.methods.gaussian_process import spreading_weights
 from graphfit.learn.vertices import DistinctGraph, lazy_walk
 
+_LEAST_CLASSES = 20
 _ROUNDS = 8
-# Among many classes none dominates, and a small one is easily swallowed, so they are balanced more.
 _CLASSES_A_BALANCING_STEP, _MOST_BALANCING_STEPS = 20, 4
 _SMOOTHING_STEPS = 3
 # The log odds that a graph's score of 1 stands for.
@@ -30,7 +31,7 @@ def self_train(
 ) -> Floats:
     """Better `scores` for the reached rows, whose margins are distributed as they were."""
     graph = graph.subset(is_reached[graph.rows])
-    if graph.points is None or len(graph) < 2 or scores.shape[1] < 2:
+    if graph.points is None or len(graph) < 2 or scores.shape[1] < _LEAST_CLASSES:
         return scores
     start, at = scores[graph.rows], graph.of_row[labels.rows]
     points = graph.points - graph.points.mean(axis=0)

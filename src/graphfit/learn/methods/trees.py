@@ -68,7 +68,7 @@ def fit_trees(points: Floats, labels: Labels, workers: Workers) -> TreeFit:
     cuts, n_cuts, bins = _bin(points[labels.rows])
     boosters = [_Booster(bins, n_cuts, labels, fold) for fold in range(N_FOLDS)]
     importances: list[list[Floats]] = []
-    losses: list[Floats] = []
+    losses: list[np.ndarray] = []
     n_idle = 0
     while len(losses) < _MOST_ROUNDS and n_idle < 2:
         workers.run(_Booster.grow, [(booster,) for booster in boosters])
