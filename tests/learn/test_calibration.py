@@ -5,7 +5,13 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.metrics import average_precision_score
 
-from graphfit.learn.calibration import Calibration, expected_error, fit_calibration, unseen_share
+from graphfit.learn.calibration import (
+    Calibration,
+    chances_of_error,
+    expected_error,
+    fit_calibration,
+    unseen_share,
+)
 from graphfit.learn.doubts import class_doubts, value_doubts
 
 
@@ -63,6 +69,10 @@ def test_the_expected_error_is_that_of_the_rest_when_the_hard_rows_are_labelled(
     estimate = expected_error(chances[is_labelled], codes[is_labelled], chances[~is_labelled])
     assert is_wrong[is_labelled].mean() > is_wrong[~is_labelled].mean() + 0.15
     assert estimate == pytest.approx(is_wrong[~is_labelled].mean(), abs=0.025)
+    by_margin = chances_of_error(
+        Calibration(5), scores[is_labelled], codes[is_labelled], scores[~is_labelled]
+    )
+    assert by_margin.mean() == pytest.approx(is_wrong[~is_labelled].mean(), abs=0.025)
     assert expected_error(chances, codes, chances[:0]) == is_wrong.mean()
     assert np.isnan(expected_error(np.eye(3), np.arange(3), np.eye(3)))
 

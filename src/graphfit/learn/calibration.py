@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, log_expit, logit, softmax
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 
@@ -18,6 +18,7 @@ _BOUNDS = ((-3, 5), (-6, 6), (-12, 0))
 _TOP_CLASS_SHARE = 0.8
 _MAX_FITTED_CELLS = 300_000
 _LEAST_UNSEEN = 0.002
+_PRIOR_LABELS = 30
 _TINY = 1e-12
 
 
@@ -99,12 +100,41 @@ def fit_calibration(scores: Floats, codes: Integers, weights: Floats | None = No
     return calibration(found.x)
 
 
+def chances_of_error(
+    calibration: Calibration, held_out: Floats, codes: Integers, scores: Floats
+) -> Floats:
+    """For rows of `scores`, how often held-out answers with the same margin were wrong.
+
+    The margin, by which the best class leads the next, is what blending and self-training keep
+    comparable between held-out and final scores. A logistic curve in its root is fitted to the
+    held-out errors. Where those are few, the curve leans on `calibration`.
+    """
+    is_alone = is_only_label(codes)
+    if is_alone.all() or scores.shape[1] < 2:
+        return 1 - calibration.probabilities(scores).max(axis=1)
+    trust = len(codes) / (len(codes) + _PRIOR_LABELS)
+    errors = trust * ((held_out.argmax(axis=1) != codes) | is_alone)
+    errors += (1 - trust) * (1 - calibration.probabilities(held_out).max(axis=1))
+    weights, margins = np.where(is_alone, _randomness(is_alone), 1), _root_margins(held_out)
+
+    def loss(line: Floats) -> float:
+        odds = line[0] - line[1] * margins
+        return float(-weights @ (errors * log_expit(odds) + (1 - errors) * log_expit(-odds)))
+
+    line = minimize(loss, [0, 4], method="L-BFGS-B", bounds=[(-20, 20), (0, 50)]).x
+    return expit(line[0] - line[1] * _root_margins(scores))
+
+
+def _root_margins(scores: Floats) -> Floats:
+    return np.sqrt(np.diff(np.partition(scores, -2, axis=1)[:, -2:])[:, 0])
+
+
 def expected_error(held_out: Floats, codes: Integers, unlabelled: Floats) -> float:
     """The share of the unlabelled rows whose most probable class is expected to be wrong.
 
     The share of labels that were wrong when hidden would do only if they were picked at random.
     Rows that were labelled because they were doubtful are harder than the rest, but no harder than
-    other rows of the same confidence. So the estimate is one less the mean confidence.
+    other rows of the same confidence. So the estimate is their mean chance of error.
 
     Parameters
     ----------
