@@ -228,7 +228,8 @@ def _about_formats(columns: Mapping[str, Cells], formats: Mapping[str, ColumnFor
             f"{word!r} read as a value, unless {option('missing')} names it,"
             for word in format.doubtful
         ]
-        found += ["decimal commas"] * (format.decimal == "," and bool(cells.mark or cells.shapes))
+        if format.decimal == "," and (cells.mark or any("," in s.example for s in cells.shapes)):
+            found.append("decimal commas")
         found += [f"dates read {format.date_order}"] * bool(
             format.kind == "date" and format.date_order
         )
