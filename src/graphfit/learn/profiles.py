@@ -63,18 +63,18 @@ def _traits(
 ) -> Iterator[Trait]:
     effects = np.nan_to_num(np.abs(own - others) / spreads)
     sizes = np.maximum.reduceat(effects, [column.features.start for column in columns])
-    sizes *= [bool(column.show or column.categories) for column in columns]
+    sizes *= [bool(column.write or column.categories) for column in columns]
     for place in np.argsort(-sizes, kind="stable")[:_MOST_TRAITS]:
         if sizes[place] >= _LEAST_EFFECT:
             yield _trait(columns[place], own, others)
 
 
 def _trait(column: SourceColumn, own: Floats, others: Floats) -> Trait:
-    if column.show is not None:
-        here, there = own[column.features.start], others[column.features.start]
+    if column.write is not None:
+        is_high = own[column.features.start] > others[column.features.start]
         return Trait(
-            f"{'high' if here > there else 'low'} {column.name}",
-            f"{column.name} averages {column.show(here)} (others {column.show(there)})",
+            f"{'high' if is_high else 'low'} {column.name}",
+            "{} averages {} (others {})".format(column.name, *column.contrast(own, others)),
         )
     here, there = column.shares(own), column.shares(others)
     most = int(np.argmax(here - there))

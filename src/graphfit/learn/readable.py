@@ -1,5 +1,6 @@
 """A table's features beside their columns, so that findings can be put in the user's words."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -9,16 +10,25 @@ import pandas as pd
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.checks import column_names
+from graphfit.prepare.columns import Column
 from graphfit.prepare.preparation import Preparation
 
 
 class SourceColumn(NamedTuple):
-    """A column of the user's table. `show` is None unless it holds one amount a row."""
+    """A column of the user's table. `write` is None unless it holds one amount a row."""
 
     name: str
     features: slice
     categories: tuple[str, ...] = ()
-    show: Callable[[float], str] | None = None
+    write: Callable[[float], str] | None = None
+
+    def contrast(self, own: Floats, other: Floats) -> tuple[str, str]:
+        """This column's amount in two rows of features, with just the digits to tell them apart."""
+        assert self.write is not None
+        pair = float(own[self.features.start]), float(other[self.features.start])
+        scale = min(max(map(abs, pair)) / 10, abs(pair[0] - pair[1])) or 1
+        decimals = max(0, 1 - math.floor(math.log10(scale)))
+        return self.write(round(pair[0], decimals)), self.write(round(pair[1], decimals))
 
     def shares(self, values: Floats) -> Floats:
         """The share of each category, from the means of a row of features."""
@@ -45,7 +55,10 @@ class ReadableTable:
         index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(features))
         if preparation is None:
             names = column_names(X) or [f"column {j}" for j in range(features.shape[1])]
-            plain = (SourceColumn(name, slice(j, j + 1), (), _show) for j, name in enumerate(names))
+            plain = (
+                SourceColumn(name, slice(j, j + 1), (), "{:.12g}".format)
+                for j, name in enumerate(names)
+            )
             return cls(features, known, tuple(plain), index)
         slices = preparation.slices
         simple = tuple(c for c in preparation.used if c.kind not in ("vector", "text"))
@@ -57,7 +70,7 @@ class ReadableTable:
                 column.name,
                 slices[column.name],
                 column.categories,
-                column.show if column.kind in ("number", "date", "time") else None,
+                _writer(column),
             )
             for column in preparation.used
         )
@@ -70,5 +83,7 @@ class ReadableTable:
         )
 
 
-def _show(value: float) -> str:
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
+def _writer(column: Column) -> Callable[[float], str] | None:
+    if column.kind not in ("number", "date", "time"):
+        return None
+    return lambda value: column.format.write([value])[0]

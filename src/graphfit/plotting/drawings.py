@@ -21,7 +21,8 @@ from graphfit.plotting.layouts import LayoutName, axis_names, resolve_positions
 # More edges or dots than this would make an SVG or PDF file too slow to open.
 _MOST_VECTOR_SHAPES = 20_000
 _FULL_SIZE_INCHES = 4.5
-_LEGEND_ROWS = 32
+_MOST_LARGE_KEYS = 20
+_LONGEST_NAME_BESIDE = 30
 _BAR_ENDS = ("neither", "min", "max", "both")
 
 
@@ -176,16 +177,15 @@ def _key(fill: str, outline: str) -> Line2D:
 
 def _draw_legend(ax: Axes, keys: list[tuple[str, Line2D]], title: str, *, beside: bool) -> None:
     names, handles = zip(*keys, strict=True)
-    legend = ax.legend(
-        handles,
-        [" "] * len(keys),
-        title=" " * bool(title),
-        loc="upper left" if beside else "lower right",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        ncols=1 + (not beside or len(keys) > _LEGEND_ROWS),
-        fontsize="small" if max(map(len, names)) > 20 or len(keys) > 20 else None,
-    )
+    where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    if not beside:  # the colour bar is there
+        where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
+    elif max(map(len, names)) > _LONGEST_NAME_BESIDE:
+        where = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.06), "ncols": 2, "fontsize": 8}
+    elif len(keys) > _MOST_LARGE_KEYS:
+        where["fontsize"] = "small"
+    blanks = [" "] * len(keys)
+    legend = ax.legend(handles, blanks, title=" " * bool(title), frameon=False, **where)
     # Set apart, since a legend hides names that start with "_" and reads "$" as mathematics.
     for text, words in zip([legend.get_title(), *legend.get_texts()], [title, *names], strict=True):
         text.set(text=words, parse_math=False)
@@ -202,7 +202,7 @@ def _draw_names(ax: Axes, points: Floats, classes: styles.Classes) -> None:
             ha="center",
             va="center",
             parse_math=False,
-            path_effects=[withStroke(linewidth=2, foreground="white", alpha=0.9)],
+            path_effects=[withStroke(linewidth=0.3 * font_size(classes), foreground="white")],
             in_layout=False,
             zorder=3,
         )

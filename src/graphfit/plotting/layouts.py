@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.spatial import KDTree
 
 from graphfit.core.adjacency import as_graph
 from graphfit.core.arrays import Floats
@@ -22,6 +23,8 @@ _ROUGH_FIT = GraphSpec(merge=TABLE_MERGE, tol=0.03, certify=False)
 # A network is a small world, and no mesh, if its longest path is under this many times log2(n).
 _SMALL_WORLD = 1.5
 _FEWEST_MAPPED = 20
+_ROOM = 0.3  # around a vertex, as a share of what an even spread would give it
+_PUSHES = 30
 
 
 def graph_positions(A: Any, layout: LayoutName = "auto") -> Floats:
@@ -162,7 +165,17 @@ def _connected_positions(adjacency: sparse.csr_array, layout: LayoutName) -> Flo
     if layout == "map" or (layout == "auto" and is_small_world):
         from graphfit.learn.methods.maps import map_coordinates  # imports scikit-learn
 
-        return map_coordinates(adjacency, points)
+        return _pushed_apart(map_coordinates(adjacency, points))
+    return points
+
+
+def _pushed_apart(points: Floats) -> Floats:
+    """A map piles up the members of a tight community, so make room for each."""
+    room = _ROOM * np.ptp(points, axis=0).max() / np.sqrt(len(points))
+    for _ in range(_PUSHES):
+        distances, nearest = KDTree(points).query(points, [2, 3, 4])
+        overlaps = np.maximum(room - distances, 0) / np.maximum(distances, 1e-9 * room)
+        points = points + np.einsum("ij,ijk->ik", overlaps, points[:, None] - points[nearest]) / 3
     return points
 
 

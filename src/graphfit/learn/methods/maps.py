@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from graphfit.core.arrays import Floats
 
 MAX_MAP_DIMENSIONS = 3
-# Each stage's steps and exaggeration. Ending above 1 leaves room between the groups.
-_STAGES = ((75, 12.0), (200, 1.5))
+_EARLY_EXAGGERATION = 12.0
+_LEAST_LATE_EXAGGERATION = 1.5  # above 1, to leave room between the groups
 # Exaggeration shrinks a small or well-knit graph to a dot, so it is bounded, and undone.
 _VERTICES_PER_EXAGGERATION = 20
 _MOMENTUM = 0.8
@@ -85,13 +85,20 @@ def _by_open_tsne(shares: sparse.csr_array, start: Floats) -> Floats:
         start,
         PrecomputedAffinities(sparse.csr_matrix(shares / shares.sum()), normalize=False),
         negative_gradient_method="fft" if n > _MOST_TREE_VERTICES and count < 3 else "bh",
-        ints_in_interval=2,
         min_num_intervals=10,
         n_jobs=1,  # threads would add up the forces in another order on each run
     )
-    for steps, exaggeration in _STAGES:
-        bounded = max(1, min(exaggeration, n / _VERTICES_PER_EXAGGERATION))
-        embedding.optimize(steps, exaggeration=bounded, momentum=_MOMENTUM, inplace=True)
+    late = max(_LEAST_LATE_EXAGGERATION, np.log10(n / 300))
+    # A coarse grid is quick, and the last steps on a fine one erase its pattern.
+    stages = (150, _EARLY_EXAGGERATION, 1), (100, 2 * late, 2), (100, late, 2), (40, late, 1)
+    for steps, exaggeration, cell in stages:
+        embedding.optimize(
+            steps,
+            exaggeration=max(1, min(exaggeration, n / _VERTICES_PER_EXAGGERATION)),
+            momentum=_MOMENTUM,
+            ints_in_interval=cell,
+            inplace=True,
+        )
         embedding /= min(1, np.abs(np.array(embedding)).max()) or 1
     return np.array(embedding)
 

@@ -99,9 +99,8 @@ def name_differences(table: ReadableTable, usual: Floats, blame: Floats) -> list
 
 
 def _difference(column: SourceColumn, own: Floats, near: Floats) -> str:
-    if column.show is not None:
-        at = column.features.start
-        return f"{column.name} is {column.show(own[at])} (neighbours {column.show(near[at])})"
+    if column.write is not None:
+        return "{} is {} (neighbours {})".format(column.name, *column.contrast(own, near))
     if not column.categories:
         return f"{column.name} is unlike its neighbours'"
     category = int(column.shares(own).argmax())
