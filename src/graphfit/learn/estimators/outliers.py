@@ -35,7 +35,7 @@ class GraphOutliers(OutlierMixin, UnsupervisedEstimator):
     Attributes
     ----------
     outlier_scores_ : ndarray of shape (n_rows,)
-        High for outliers. A typical row scores about 0, and about 1 in 7 scores above 1.
+        High for outliers. A typical row scores about 0.
     labels_ : ndarray of shape (n_rows,)
         -1 for an outlier, and 1 for the other rows.
     outliers_ : DataFrame

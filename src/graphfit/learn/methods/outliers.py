@@ -19,6 +19,8 @@ _N_NEAREST = 20
 _SHRINKAGE = 0.03
 # Flat data has hardly any residuals, so their scale is at least this share of the distances.
 _LEAST_RESIDUAL = 0.1
+# Residuals are the noisier of the two scores among ordinary rows.
+_RESIDUAL_DISCOUNT = 0.25
 _MOST_REASONS = 3
 _LEAST_BLAME = 0.25  # as a share of the worst column's
 
@@ -89,6 +91,7 @@ class OutlierModel:
 
 def name_differences(table: ReadableTable, usual: Floats, blame: Floats) -> list[str]:
     """For each row, the columns most to blame, with its values and the `usual` ones nearby."""
+    blame = blame * ~np.isclose(table.features, usual, rtol=1e-12, atol=0)
     by_column = np.add.reduceat(blame, [column.features.start for column in table.columns], axis=1)
     worst = np.argsort(-by_column, axis=1, kind="stable")[:, :_MOST_REASONS]
     reasons = []
@@ -123,6 +126,7 @@ def _sizes(whitened: Floats, distances: Floats) -> Floats:
 
 
 def _oddness(scores: Floats, neighbours: sparse.csr_array, nearest: sparse.csr_array) -> Oddness:
+    scores = scores - (_RESIDUAL_DISCOUNT, 0)
     return Oddness(scores.max(axis=1), _either(scores[:, 0] > scores[:, 1], neighbours, nearest))
 
 
