@@ -14,7 +14,12 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.core.checks import check_choice, check_positive
 from graphfit.kernels.native_threads import serial_blas
 from graphfit.learn.answers import ClassAnswers
-from graphfit.learn.calibration import Calibration, expected_error, fit_calibration, is_only_label
+from graphfit.learn.calibration import (
+    Calibration,
+    chances_of_error,
+    expected_error,
+    fit_calibration,
+)
 from graphfit.learn.doubts import class_doubts
 from graphfit.learn.estimators.base import documented, n_rows_of
 from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
@@ -32,7 +37,6 @@ from graphfit.learn.targets import (
 from graphfit.prepare.preparation import Preparation
 
 MAX_SCORE_CELLS = 30_000_000
-_PRIOR_MISSES = 1.0
 
 
 @documented
@@ -161,15 +165,11 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         self.label_doubts_[rows] = class_doubts(
             calibration.probabilities(scores), codes, None if points is None else points[rows]
         )
-        chances = calibration.probabilities(answers.scorer(own_rows))
-        of_winners = np.delete(chances[np.arange(len(winners)), winners], rows)
-        # The calibration leans on its prior, so its doubt is scaled to the misses that were seen.
-        tested = calibration.probabilities(scores)[np.arange(len(rows)), winners[rows]]
-        n_misses = np.sum((winners[rows] != codes) & ~is_only_label(codes))
-        scale = (n_misses + _PRIOR_MISSES) / (
-            np.sum((1 - tested)[~is_only_label(codes)]) + _PRIOR_MISSES
-        )
-        doubts = np.minimum(scale * (1 - of_winners), 1)
+        others = np.delete(answers.scorer(own_rows), rows, axis=0)
+        chances = calibration.probabilities(others)
+        # Class weights may pass over the most probable class, which costs the difference.
+        cost = chances.max(axis=1) - chances[np.arange(len(others)), np.delete(winners, rows)]
+        doubts = np.minimum(chances_of_error(calibration, scores, codes, others) + cost, 1)
         self.estimated_error_ = expected_error(self.held_out_.answers, codes, 1 - doubts[:, None])
 
     def _class_weights(self, codes: Integers, row_weights: Floats) -> Floats:
