@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import subprocess
 from unittest.mock import Mock
 
@@ -37,6 +38,14 @@ def test_an_installation_gives_one_notice_and_starts_one_helper(new_process, cap
         first_run.on_compiling(module, name)
         first_run.on_compiling(module, name)
     assert len(caplog.records) == subprocess.Popen.call_count == 1
+
+
+def test_a_silenced_process_leaves_the_notice_to_the_next(new_process, caplog):
+    for level in (logging.ERROR, logging.WARNING):
+        caplog.set_level(level, "graphfit")
+        new_process()
+        first_run.on_compiling("graphfit.elsewhere", "rare")
+    assert len(caplog.records) == 1
 
 
 def test_with_nowhere_to_store_kernels_each_run_explains_its_wait(new_process, caplog, monkeypatch):

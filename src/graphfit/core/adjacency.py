@@ -48,7 +48,7 @@ def _is_networkx(A: Any) -> bool:
 
 def _as_entries(A: Any) -> sparse.coo_array:
     if _is_networkx(A):
-        A = _networkx_weights(A)
+        A = networkx_weights(A)
     elif not sparse.issparse(A):
         A = _dense_weights(A)
     if A.ndim != 2 or A.shape[0] != A.shape[1]:
@@ -81,14 +81,15 @@ def _dense_weights(A: Any) -> np.ndarray:
         ) from error
 
 
-def _networkx_weights(A: Any) -> Any:
+def networkx_weights(A: Any, weight: str | None = "weight") -> Any:
+    """The matrix of one attribute of a NetworkX graph's edges. Parallel edges add up."""
     if len(A) == 0:
         return np.empty((0, 0))
     try:
-        return sys.modules["networkx"].to_scipy_sparse_array(A, dtype=np.float64)
+        return sys.modules["networkx"].to_scipy_sparse_array(A, dtype=np.float64, weight=weight)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"An edge's 'weight' is not a number ({error}). Convert or remove that attribute."
+            f"An edge's {weight!r} is not a number ({error}). Convert or remove that attribute."
         ) from error
 
 

@@ -1,8 +1,9 @@
 """Graphs from NetworkX. `Graph.to_networkx` goes the other way."""
 
+from dataclasses import replace
 from typing import Any
 
-from graphfit.core.adjacency import as_graph
+from graphfit.core.adjacency import as_graph, networkx_weights
 from graphfit.core.graph import Graph
 
 
@@ -27,10 +28,7 @@ def from_networkx(G: Any, *, weight: str | None = "weight") -> Graph:
 
     if not isinstance(G, nx.Graph):
         raise ValueError(f"Expected a NetworkX graph, not a {type(G).__name__}.")
-    edges = list(G.edges(data=True))
-    if edges and weight not in (None, "weight") and not any(weight in data for *_, data in edges):
+    named = weight not in (None, "weight") and G.number_of_edges() > 0
+    if named and not any(weight in data for *_, data in G.edges(data=True)):
         raise ValueError(f"No edge has the attribute {weight!r}. Name another, or pass None.")
-    weighted = nx.MultiDiGraph() if G.is_directed() else nx.MultiGraph()
-    weighted.add_nodes_from(G)
-    weighted.add_weighted_edges_from((a, b, data.get(weight, 1)) for a, b, data in edges)
-    return as_graph(weighted)
+    return replace(as_graph(networkx_weights(G, weight)), names=tuple(map(str, G)))

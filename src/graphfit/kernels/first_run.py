@@ -35,10 +35,9 @@ def on_compiling(module: str, name: str) -> None:
 
 @cache
 def _give_notice() -> None:
-    if _is_first("notice") or cache_folder() is None:
-        logging.getLogger("graphfit").warning(
-            "graphfit is compiling its kernels for this machine. Later runs reuse them."
-        )
+    logger = logging.getLogger("graphfit")
+    if logger.isEnabledFor(logging.WARNING) and (_is_first("notice") or cache_folder() is None):
+        logger.warning("graphfit is compiling its kernels for this machine. Later runs reuse them.")
 
 
 @cache
@@ -113,5 +112,6 @@ def type_from_json(data: Any) -> Any:
 
 
 if __name__ == "__main__":
+    logging.disable()  # the one notice is left for a process that the user sees
     gc.disable()
     compile_typical_kernels()
