@@ -42,6 +42,7 @@ CALLS = (
     "classifier.rows_to_label(10)",
     'classifier.save("model.npz")',
     'gf.load_model("model.npz")',
+    "gf.labeled_folds(classes)",
     "gf.GraphRegressor().fit(X, values)",
     "regressor.predict_interval(new_rows)",
     "gf.GraphImputer().fit_transform(with_gaps)",
