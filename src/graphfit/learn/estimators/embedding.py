@@ -1,7 +1,7 @@
 """Maps and spectral embeddings of the graph."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self, get_args
+from typing import Any, Self, cast, get_args
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
@@ -73,7 +73,8 @@ class GraphEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsuperv
             affinity = vertices.weighted("affinity")
             coordinates = map_coordinates(affinity, vertices.points, count, self._seed)
         else:
-            self.eigenvalues_, coordinates = spectral_embedding(vertices, count, self.method_, time)
+            method = cast(SpectralMethod, self.method_)
+            self.eigenvalues_, coordinates = spectral_embedding(vertices, count, method, time)
         self.embedding_ = coordinates[vertices.of_row]
         self._n_features_out = count
         self._keep(fitted)

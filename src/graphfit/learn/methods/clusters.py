@@ -160,7 +160,7 @@ def _ranked(window: Sequence[Run], falling: Sequence[Run]) -> list[Run]:
     for i, j in zip(*np.triu_indices(len(voters), 1), strict=True):
         table[i, j] = table[j, i] = agreement(voters[i].labels, voters[j].labels)
     support = table.mean(axis=1)
-    supported = [voters[i] for i in np.argsort(-support, kind="stable").tolist()]
+    supported = [voters[i] for i in map(int, np.argsort(-support, kind="stable"))]
     across_gaps = [
         coarser
         for finer, coarser in zip(falling, falling[_PLATEAU:], strict=False)
