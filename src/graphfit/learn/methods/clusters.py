@@ -6,6 +6,7 @@ left. A partition that survives a long stretch of that is held apart by true gap
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -157,7 +158,7 @@ def _ranked(window: Sequence[Run], falling: Sequence[Run]) -> list[Run]:
     """The partitions, the best first. `falling` has one for each resolution, from the top."""
     voters = [run for run in window if run.n_groups > 1] or window
     table = np.eye(len(voters))
-    for i, j in zip(*np.triu_indices(len(voters), 1), strict=True):
+    for i, j in combinations(range(len(voters)), 2):
         table[i, j] = table[j, i] = agreement(voters[i].labels, voters[j].labels)
     support = table.mean(axis=1)
     supported = [voters[i] for i in map(int, np.argsort(-support, kind="stable"))]
