@@ -84,22 +84,22 @@ def test_bad_targets_are_named(y, message):
 @pytest.fixture(scope="module")
 def amounts():
     generator = np.random.default_rng(0)
-    rows = generator.standard_normal((2000, 3))
-    return rows, np.exp(rows[:, 0] + 0.5 * rows[:, 1] + 0.4 * generator.standard_normal(2000))
+    rows = generator.standard_normal((4000, 3))
+    return rows, np.exp(rows[:, 0] + 0.5 * rows[:, 1] + 0.4 * generator.standard_normal(4000))
 
 
 def test_intervals_of_a_skewed_target_are_lopsided_and_cover_in_each_quarter(amounts):
     rows, truth = amounts
-    model = gf.GraphRegressor().fit(rows[:600], truth[:600])
-    values, (low, high) = model.predict(rows[600:]), model.predict_interval(rows[600:])
-    is_inside = (low <= truth[600:]) & (truth[600:] <= high)
+    model = gf.GraphRegressor().fit(rows[:1200], truth[:1200])
+    values, (low, high) = model.predict(rows[1200:]), model.predict_interval(rows[1200:])
+    is_inside = (low <= truth[1200:]) & (truth[1200:] <= high)
     for quarter in np.array_split(np.argsort(values), 4):
         assert is_inside[quarter].mean() == pytest.approx(0.9, abs=0.06)
     assert low.min() >= 0
     assert np.median((high - values) / (values - low)) > 1.2
-    assert values.mean() == pytest.approx(truth[600:].mean(), rel=0.1)
-    narrow = model.predict_interval(rows[600:], 0.5)
-    assert np.mean((narrow[0] <= truth[600:]) & (truth[600:] <= narrow[1])) == pytest.approx(
+    assert values.mean() == pytest.approx(truth[1200:].mean(), rel=0.1)
+    narrow = model.predict_interval(rows[1200:], 0.5)
+    assert np.mean((narrow[0] <= truth[1200:]) & (truth[1200:] <= narrow[1])) == pytest.approx(
         0.5, abs=0.06
     )
     with pytest.raises(ValueError, match="between 0 and 1"):
