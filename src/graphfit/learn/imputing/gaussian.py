@@ -50,7 +50,7 @@ class Gaussian:
         variances = np.nansum(rows**2, axis=0) / np.maximum((~np.isnan(rows)).sum(axis=0), 1)
         prior = np.diag(np.maximum(variances, 0.01 / width))
 
-        def maximise(filled: Floats, unknown: Floats) -> Self:
+        def maximise(filled: Floats, unknown: Floats) -> Any:
             centred = filled - (mean := filled.mean(axis=0))
             scatter = centred.T @ centred + unknown + _PRIOR_ROWS * width * prior
             return cls(mean, np.linalg.inv(scatter / (len(rows) + _PRIOR_ROWS * width)))
