@@ -4,6 +4,7 @@ python examples/random_points.py [OUTPUT_FOLDER]
 """
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
 folder.mkdir(parents=True, exist_ok=True)
 
 X = np.random.default_rng(0).random((50, 2))
+warnings.filterwarnings("ignore", "The optimum is 0")  # "centered-sphere" is here to show that
 graphs = {
     "Hard": gf.fit_graph(X, "hard"),
     "Soft": gf.fit_graph(X, "soft"),

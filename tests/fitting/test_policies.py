@@ -13,7 +13,7 @@ from graphfit.fitting.models.degrees import DegreeProblem
 from graphfit.fitting.solver.interfaces import Bound
 from graphfit.fitting.solver.search_policy import SearchPolicy
 from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
-from graphfit.fitting.solver.sweep_policy import CALM, FULL, LIGHT, SweepPolicy
+from graphfit.fitting.solver.sweep_policy import CALM, FULL, LIGHT, STEADY, SweepPolicy
 
 SMALL, LARGE = 1e-5, 1e-2
 
@@ -28,6 +28,7 @@ SMALL, LARGE = 1e-5, 1e-2
         (Standing(LARGE, SMALL, SMALL, False, False), None),
         (Standing(LARGE, SMALL, SMALL, True, False), "stationary"),
         (Standing(LARGE, SMALL, LARGE, True, False), None),
+        (Standing(2e-4, SMALL, SMALL, True, False), None),
         (Standing(LARGE, SMALL, LARGE, False, True), "stopped"),
     ],
 )
@@ -61,7 +62,7 @@ def test_the_style_follows_the_curvature_and_the_progress():
     assert styles(0.5, 0.5 ** np.arange(20)) == [LIGHT]
     assert styles(0.01, 0.5 ** np.arange(20)) == [LIGHT, FULL]
     assert styles(0.5, 0.9 ** np.arange(80)) == [LIGHT, FULL]
-    assert styles(0.5, np.ones(80)) == [LIGHT, FULL, CALM]
+    assert styles(0.5, np.ones(80)) == [LIGHT, FULL, CALM, STEADY]
 
 
 def searches(n_points, added, nearby_cost=14.0, certify=True):

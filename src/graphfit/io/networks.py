@@ -18,7 +18,7 @@ _WEIGHT_ATTRIBUTES = ("weight", "value")
 Attributes = dict[str, Any]
 
 
-class Network(NamedTuple):
+class ParsedNetwork(NamedTuple):
     """Each vertex's attributes by its id, and each edge's two ids and attributes."""
 
     vertices: dict[Any, Attributes]
@@ -84,7 +84,7 @@ def _number(value: Any) -> float:
         return np.nan
 
 
-def parse_gml(text: str) -> Network:
+def parse_gml(text: str) -> ParsedNetwork:
     """Read GML. NetworkX's reader takes ten times as long, and refuses many published files."""
     parts = (re.sub(r'("[^"]*")|#.*', r"\1", text) if "#" in text else text).split('"')
     strings = iter(parts[1::2])
@@ -113,7 +113,7 @@ def parse_gml(text: str) -> Network:
             "Mend it, or export it again."
         )
     edges = [(edge.get("source"), edge.get("target"), edge) for edge in lists["edge"]]
-    return Network(nodes, edges, lists["graph"][0].get("directed") == "1")
+    return ParsedNetwork(nodes, edges, lists["graph"][0].get("directed") == "1")
 
 
 def _gml_value(value: Any, depth: int = 0) -> Any:
@@ -126,9 +126,11 @@ def _gml_value(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def parse_pajek(text: str) -> Network:
+def parse_pajek(text: str) -> ParsedNetwork:
     """Read Pajek. NetworkX's reader misses lists of edges, and vertices that have no line."""
-    network = Network({}, [], bool(re.search(r"(?im)^\s*\*(arcs(list)?.*\s+\d|matrix)", text)))
+    network = ParsedNetwork(
+        {}, [], bool(re.search(r"(?im)^\s*\*(arcs(list)?.*\s+\d|matrix)", text))
+    )
     section, row = "", 0
     for number, line in enumerate(text.split("\n"), 1):
         words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', line)]
@@ -149,7 +151,7 @@ def parse_pajek(text: str) -> Network:
     return network
 
 
-def _read_pajek_line(network: Network, section: str, words: list[str], row: int) -> None:
+def _read_pajek_line(network: ParsedNetwork, section: str, words: list[str], row: int) -> None:
     vertices, edges, _ = network
     if section == "vertices":
         position = zip("xy", map(_number, words[2:]), strict=False)
@@ -165,14 +167,14 @@ def _read_pajek_line(network: Network, section: str, words: list[str], row: int)
         raise ValueError(f"it does not belong under *{section}")
 
 
-def parse_adjacency_list(text: str) -> Network:
+def parse_adjacency_list(text: str) -> ParsedNetwork:
     """Read lines of a vertex and its neighbours. NetworkX's reader cuts a line at a hashtag."""
     rows = [line.split() for line in re.sub(r"(?m)\A(#.*\n)+|(^| )#( .*)?$", "", text).split("\n")]
     edges: list[Any] = [(row[0], neighbour, {}) for row in rows for neighbour in row[1:]]
-    return Network({name: {} for row in rows for name in row}, edges, directed=False)
+    return ParsedNetwork({name: {} for row in rows for name in row}, edges, directed=False)
 
 
-def parse_with_networkx(content: bytes, extension: str) -> Network:
+def parse_with_networkx(content: bytes, extension: str) -> ParsedNetwork:
     """Read GraphML or GEXF."""
     import networkx
 
@@ -186,7 +188,7 @@ def parse_with_networkx(content: bytes, extension: str) -> Network:
     except (networkx.NetworkXError, AttributeError, LookupError, SyntaxError, TypeError) as error:
         raise ValueError(f"it is not valid {extension} ({error}). Export it again.") from error
     node, edge = (network.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
-    return Network(
+    return ParsedNetwork(
         {vertex: node | attributes for vertex, attributes in network.nodes.items()},
         [(source, target, edge | data) for source, target, data in network.edges(data=True)],
         network.is_directed(),

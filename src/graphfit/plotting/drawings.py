@@ -130,7 +130,11 @@ def _draw_edges(ax: Axes, graph: Graph, points: Floats, strength: float) -> None
 
 
 def _draw_vertices(
-    ax: Axes, points: Floats, labels: styles.Classes | Floats, marks: styles.Marks | None, name: Any
+    ax: Axes,
+    points: Floats,
+    labels: styles.Classes | Floats,
+    marks: styles.Markers | None,
+    name: Any,
 ) -> None:
     title = "" if name is None else styles.shown(name)
     n, keys = len(points), []

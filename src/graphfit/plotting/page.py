@@ -133,7 +133,7 @@ def _draw_vertices(
     plot: figure,
     points: Floats,
     labels: styles.Classes | Floats,
-    marks: styles.Marks | None,
+    marks: styles.Markers | None,
     name: str,
 ) -> Any:
     source = models.ColumnDataSource({"x": points[:, 0], "y": points[:, 1]})

@@ -63,7 +63,7 @@ def read_labels(labels: Any, n_vertices: int) -> Classes | Floats:
     return Classes(codes, names, colours)
 
 
-class Marks(NamedTuple):
+class Markers(NamedTuple):
     """The vertices to stand out: those of the given and the filled labels that are fewer."""
 
     is_marked: Booleans
@@ -71,7 +71,7 @@ class Marks(NamedTuple):
     plain_name: str
 
 
-def read_marks(given: Any, n_vertices: int) -> Marks | None:
+def read_marks(given: Any, n_vertices: int) -> Markers | None:
     """What to mark, given which labels were given. None if there is nothing to tell apart."""
     if given is None:
         return None
@@ -81,8 +81,8 @@ def read_marks(given: Any, n_vertices: int) -> Marks | None:
     if is_given.all():
         return None
     if is_given.mean() <= 0.5:
-        return Marks(is_given, "given", "filled")
-    return Marks(~is_given, "filled", "given")
+        return Markers(is_given, "given", "filled")
+    return Markers(~is_given, "filled", "given")
 
 
 def colour_range(amounts: Floats) -> tuple[float, float]:

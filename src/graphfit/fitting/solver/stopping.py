@@ -7,6 +7,7 @@ from typing import NamedTuple
 from graphfit.core.certificate import Status
 
 _LEVELLED = 0.004
+_OUT_OF_REACH = 10
 # The limit on effort. Small problems are cheap, so they get more sweeps.
 _MOST_SCANS = 200
 _MOST_SWEEPS = 200_000
@@ -29,7 +30,7 @@ def verdict(standing: Standing, tol: float) -> Status | None:
     if gap <= tol:
         # One outlier can be nearly all of the objective, and hide a poor graph elsewhere.
         return "optimal" if local_error <= tol or is_stuck or is_last else None
-    if worst <= tol and (is_stuck or is_last):
+    if worst <= tol and (is_last or (is_stuck and gap > _OUT_OF_REACH * tol)):
         return "stationary"
     return "stopped" if is_last else None
 

@@ -8,8 +8,11 @@ from graphfit.fitting.solver.sweeps import Style
 # data so flat that it is sure to be.
 LIGHT = Style(relaxation=1.15, multiplier_step=1.0, symmetric=False, ramp=12, most_momentum=0.7)
 FULL = Style(relaxation=1.0, multiplier_step=1.0, symmetric=True, ramp=6, most_momentum=1.0)
-# A stall is an oscillation with the multipliers, or noise from a part that is hard to resolve.
-CALM = FULL._replace(multiplier_step=0.2, most_momentum=0.97)
+# A stall may be an oscillation with the multipliers, so they are slowed from then on. Or it may be
+# noise that the momentum feeds, so a part of each doubling of the sweeps is spent with less of it.
+STEADY = FULL._replace(multiplier_step=0.2)
+CALM = STEADY._replace(most_momentum=0.97)
+_CALM_SHARE = 0.4
 _MOST_LIGHT_SWEEPS = 500
 _FLAT_CURVATURE = 0.06
 _SWEEPS_TO_JUDGE_CURVATURE = 24
@@ -48,5 +51,6 @@ class SweepPolicy:
         self.is_flat = self.sweeps >= _SWEEPS_TO_JUDGE_CURVATURE and curvature < _FLAT_CURVATURE
         if self.style == LIGHT and (self.is_flat or self.sweeps > _MOST_LIGHT_SWEEPS):
             self.style = FULL
-        if self.is_stalled:
-            self.style = CALM
+        if self.is_stalled or self.style == CALM:
+            is_calm = self.is_stalled and math.log2(self.sweeps) % 1 < _CALM_SHARE
+            self.style = CALM if is_calm else STEADY
