@@ -66,8 +66,9 @@ def test_text_formats_hold_the_objective(fit, name):
 
 def test_near_twins_are_merged_by_default(fit):
     np.save("twins.npy", np.vstack([X, X * 1.0001]))
-    assert fit("--model knn --json", "twins.npy")["duplicates"] == len(X)
-    assert fit("--model knn --json --merge 0", "twins.npy")["duplicates"] == 0
+    merged = fit("--model knn --json", "twins.npy")
+    assert (merged["duplicates"], merged["near_twins"]) == (0, len(X))
+    assert fit("--model knn --json --merge 0", "twins.npy")["near_twins"] == 0
 
 
 @pytest.mark.filterwarnings("default")

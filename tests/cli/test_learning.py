@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 from typer.testing import CliRunner
 
 from graphfit.cli.app import app
-from graphfit.learn.columns import holds_classes
+from graphfit.learn.reviewing.columns import holds_classes
 
 SAVED = Path(__file__).parent / "saved_models"
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import graphfit as gf
 from graphfit.cli.app import app
-from graphfit.learn.columns import holds_classes
+from graphfit.learn.reviewing.columns import holds_classes
 
 N_ROWS, N_LABELS = 240, 80
 FAST = ["--model", "knn", "--feature-weights", "none"]

@@ -5,9 +5,9 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import graphfit as gf
-from graphfit.learn import acceptance
-from graphfit.learn.acceptance import accepted_rows, labels_needed, least_confidence
-from graphfit.learn.uncertainty import find_neglected
+from graphfit.learn.answering.uncertainty import find_neglected
+from graphfit.learn.reviewing import acceptance
+from graphfit.learn.reviewing.acceptance import accepted_rows, labels_needed, least_confidence
 
 
 def test_the_chance_of_a_pass_is_that_of_every_sequence_counted_out():

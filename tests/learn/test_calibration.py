@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.metrics import average_precision_score
 
-from graphfit.learn.calibration import (
+from graphfit.learn.answering.calibration import (
     Calibration,
     chances_of_error,
     expected_error,
     fit_calibration,
     unseen_share,
 )
-from graphfit.learn.doubts import class_doubts, value_doubts
+from graphfit.learn.answering.doubts import class_doubts, value_doubts
 
 
 def draw(truth, n_rows, seed, n_classes=5):

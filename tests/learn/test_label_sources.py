@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from graphfit.kernels.workers import Workers
-from graphfit.learn.label_sources import label_sources
+from graphfit.learn.answering.label_sources import label_sources
 
 
 def sources(weights, labelled, starts):

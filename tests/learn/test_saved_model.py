@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 import graphfit as gf
-from graphfit.learn.saved_model import _FIELDS
+from graphfit.learn.answering.saved_model import _FIELDS
 
 SAVED = Path(__file__).parents[1] / "cli" / "saved_models"
 X, Y = load_iris(return_X_y=True)

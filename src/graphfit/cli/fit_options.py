@@ -131,10 +131,16 @@ class FitOptions(TableOptions):
 
     def fit(self, table: "Table", preparation: "Preparation") -> tuple["Graph", list["Progress"]]:
         """The graph of a table, and the solver's reports on the way to it."""
+        from graphfit.core.checks import check_rows
+        from graphfit.core.space import to_points
+        from graphfit.prepare.scaling import fit_scaling
+
         history: list[Progress] = []
+        rows, centre = check_rows(self.features(table, preparation)), self.metric == "euclidean"
+        scaling = fit_scaling(rows, self.scale, centre=centre, vectors=preparation.vectors)
         with self.running(history) as spec:
-            graph = spec.build(self.features(table, preparation))
-        return replace(graph, columns=preparation.feature_names), history
+            graph = replace(spec, scale="none").build(to_points(rows, scaling, "euclidean"))
+        return replace(graph, scaling=scaling, columns=preparation.feature_names), history
 
 
 def _connect(scheduler: str | None) -> AbstractContextManager[Any]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from graphfit.io.tables import Table
-    from graphfit.learn.readable import ReadableTable
+    from graphfit.learn.describing.readable import ReadableTable
 
 commands = typer.Typer()
 
@@ -43,7 +43,7 @@ def cluster(
 ) -> None:
     """Add a column that groups similar rows, and describe each group."""
     from graphfit.learn import GraphClustering
-    from graphfit.learn.profiles import named_labels
+    from graphfit.learn.describing.profiles import named_labels
 
     model = GraphClustering(clusters, resolution=resolution)
     table, readable, summary = _fit_table(model, file, output, plot, options, as_json)
@@ -159,8 +159,8 @@ def _fit_table(
     as_json: bool,
     left_out: str | None = None,
 ) -> tuple["Table", "ReadableTable", dict[str, Any]]:
+    from graphfit.learn.describing.readable import ReadableTable
     from graphfit.learn.estimators.base import estimator_parameters
-    from graphfit.learn.readable import ReadableTable
 
     check_plot(plot)
     table = options.read(file, output)

@@ -62,13 +62,13 @@ def label(
     """Fill the empty cells of a column, and say which answers to trust and what to label next."""
     from graphfit.cli.label_summary import label_summary
     from graphfit.learn.estimators.base import estimator_parameters
-    from graphfit.learn.own_answers import (
+    from graphfit.learn.reviewing.own_answers import (
         changes_for,
         number_vector_rows,
         read_target,
         without_guesses,
     )
-    from graphfit.learn.review import Request, review_targets
+    from graphfit.learn.reviewing.review import Request, review_targets
 
     request = Request(task, balanced, precision, ask, coverage)
     check_plot(plot)
@@ -123,8 +123,8 @@ def predict(
 ) -> None:
     """Apply a saved model to the rows of another table."""
     from graphfit.learn import GraphClassifier, load_model
-    from graphfit.learn.own_answers import number_vector_rows
-    from graphfit.learn.prediction import predict_table
+    from graphfit.learn.reviewing.own_answers import number_vector_rows
+    from graphfit.learn.reviewing.prediction import predict_table
 
     check_output(options, output, file, model)
     saved, table = load_model(model), options.read(file, output)

@@ -9,10 +9,10 @@ from graphfit.cli.output import graph_summary
 from graphfit.cli.table_options import table_summary
 from graphfit.core.graph import Graph
 from graphfit.io.tables import Table
-from graphfit.learn.acceptance import RISK, labels_needed
-from graphfit.learn.own_answers import Target
-from graphfit.learn.prediction import COVERAGE
-from graphfit.learn.review import Request, Review
+from graphfit.learn.reviewing.acceptance import RISK, labels_needed
+from graphfit.learn.reviewing.own_answers import Target
+from graphfit.learn.reviewing.prediction import COVERAGE
+from graphfit.learn.reviewing.review import Request, Review
 from graphfit.prepare.preparation import Preparation
 from graphfit.prepare.text import as_text, counted, listing
 

@@ -45,7 +45,8 @@ def graph_summary(graph: Graph) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "model": graph.model,
         "rows": graph.n_vertices,
-        "duplicates": graph.n_copies,
+        "duplicates": graph.n_copies - graph.n_near_twins,
+        "near_twins": graph.n_near_twins,
         "edges": graph.n_edges,
         "average_degree": round(graph.average_degree, 2),
         "components": graph.n_components,

@@ -13,7 +13,7 @@ import numpy as np
 from graphfit.core.arrays import Booleans, Floats
 from graphfit.core.graph import Graph
 from graphfit.kernels.workers import Workers
-from graphfit.learn.answers import Trend
+from graphfit.learn.answering.answers import Trend
 from graphfit.learn.graph_source import Fitted, GraphSource
 from graphfit.learn.labels import N_FOLDS, Labels
 from graphfit.learn.methods.label_dimension import label_columns

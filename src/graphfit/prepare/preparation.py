@@ -68,6 +68,11 @@ class Preparation:
         stops = accumulate(len(column.fill) for column in self.used)
         return {c.name: slice(s - len(c.fill), s) for c, s in zip(self.used, stops, strict=True)}
 
+    @property
+    def vectors(self) -> list[slice]:
+        """The runs of features that each hold one vector, and so share a unit."""
+        return [self.slices[c.name] for c in self.used if c.kind in ("text", "vector")]
+
     def column(self, name: str) -> Column:
         """The column with this name, in any letter case, whether it is used or not."""
         names = [column.name for column in self.columns]

@@ -241,9 +241,7 @@ class GraphEstimator(BaseEstimator):
         return GraphSource(rows, plain, metric, spec, given=graph)
 
     def _scaling(self, rows: Floats) -> Scaling | None:
-        used = self.preparation_.used if self.preparation_ else ()
-        slices = self.preparation_.slices if self.preparation_ else {}
-        vectors = [slices[column.name] for column in used if column.kind in ("text", "vector")]
+        vectors = self.preparation_.vectors if self.preparation_ else ()
         return fit_scaling(rows, self.scale, centre=self.metric == "euclidean", vectors=vectors)
 
     def _feature_names(self) -> tuple[str, ...] | None:

@@ -13,20 +13,20 @@ from sklearn.utils.validation import check_is_fitted
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.checks import check_choice, check_positive
 from graphfit.kernels.native_threads import serial_blas
-from graphfit.learn.answers import ClassAnswers
-from graphfit.learn.calibration import (
+from graphfit.learn.answering.answers import ClassAnswers
+from graphfit.learn.answering.calibration import (
     Calibration,
     chances_of_error,
     expected_error,
     fit_calibration,
 )
-from graphfit.learn.doubts import class_doubts
+from graphfit.learn.answering.doubts import class_doubts
+from graphfit.learn.answering.scoring import class_answers
 from graphfit.learn.estimators.base import documented, n_rows_of
 from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
 from graphfit.learn.labels import Labels
 from graphfit.learn.methods.propagation import AVERAGING, Method
 from graphfit.learn.placement import Placement
-from graphfit.learn.scoring import class_answers
 from graphfit.learn.targets import (
     encode_classes,
     has_label,
@@ -243,7 +243,7 @@ class GraphClassifier(ClassifierMixin, SupervisedEstimator):
         ndarray
             Positions in the fitted X.
         """
-        from graphfit.learn.acceptance import accepted_rows  # slow to import
+        from graphfit.learn.reviewing.acceptance import accepted_rows  # slow to import
 
         check_is_fitted(self, "graph_")
         return accepted_rows(self, precision)

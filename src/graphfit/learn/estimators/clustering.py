@@ -13,10 +13,10 @@ from graphfit.core.checks import check_count, check_positive
 from graphfit.core.wording import option
 from graphfit.kernels.native_threads import serial_blas
 from graphfit.kernels.workers import Workers
+from graphfit.learn.describing.profiles import describe_groups
 from graphfit.learn.estimators.base import documented
 from graphfit.learn.estimators.unsupervised import UnsupervisedEstimator
 from graphfit.learn.methods.clusters import find_clusters
-from graphfit.learn.profiles import describe_groups
 from graphfit.partitioning.modularity import numbered_by_size
 
 

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import MAX_MAGNITUDE
-from graphfit.learn.columns import round_as_given
 from graphfit.learn.imputing.filler import Filler
 from graphfit.learn.imputing.frames import FrameFiller
+from graphfit.learn.reviewing.columns import round_as_given
 from graphfit.prepare.cells import tidy_cells
 from graphfit.prepare.columns import Column
 from graphfit.prepare.preparation import fit_preparation

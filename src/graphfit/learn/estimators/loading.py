@@ -1,10 +1,10 @@
 """Opening a saved model as an estimator."""
 
 from graphfit.core.files import PathLike
+from graphfit.learn.answering.saved_model import read_model
 from graphfit.learn.estimators.classifier import GraphClassifier
 from graphfit.learn.estimators.regressor import GraphRegressor
 from graphfit.learn.placement import EdgeSpace
-from graphfit.learn.saved_model import read_model
 
 
 def load_model(path: PathLike) -> GraphClassifier | GraphRegressor:

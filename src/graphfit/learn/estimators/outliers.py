@@ -12,11 +12,11 @@ from graphfit.core.arrays import Floats, Integers
 from graphfit.core.space import to_points
 from graphfit.core.wording import option
 from graphfit.kernels.native_threads import serial_blas
+from graphfit.learn.describing.readable import ReadableTable
 from graphfit.learn.estimators.base import documented
 from graphfit.learn.estimators.unsupervised import UnsupervisedEstimator
 from graphfit.learn.methods.outliers import Oddness, OutlierModel, name_differences
 from graphfit.learn.placement import PointSpace
-from graphfit.learn.readable import ReadableTable
 
 _USUAL_LIMIT = 3.0
 

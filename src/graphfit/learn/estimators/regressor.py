@@ -13,12 +13,12 @@ from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_choice
 from graphfit.core.wording import option
 from graphfit.kernels.native_threads import serial_blas
-from graphfit.learn.answers import ValueAnswers
-from graphfit.learn.doubts import value_doubts
+from graphfit.learn.answering.answers import ValueAnswers
+from graphfit.learn.answering.doubts import value_doubts
+from graphfit.learn.answering.scoring import ValueFit, value_answers, value_labels
 from graphfit.learn.estimators.base import documented, n_rows_of
 from graphfit.learn.estimators.supervised import HeldOut, SupervisedEstimator
 from graphfit.learn.placement import Placement
-from graphfit.learn.scoring import ValueFit, value_answers, value_labels
 from graphfit.learn.targets import read_values, read_weights
 from graphfit.prepare.preparation import Preparation
 

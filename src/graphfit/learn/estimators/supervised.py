@@ -11,16 +11,16 @@ from graphfit.core.checks import check_choice, check_count, check_rows
 from graphfit.core.files import PathLike
 from graphfit.core.graph import Graph
 from graphfit.kernels.workers import Workers
+from graphfit.learn.answering.explanation import Neighbourhoods
+from graphfit.learn.answering.saved_model import SavedModel, write_model
+from graphfit.learn.answering.uncertainty import rank_queries
 from graphfit.learn.ensemble import Ensemble, Learned, learn_on
 from graphfit.learn.estimators.base import GraphEstimator
-from graphfit.learn.explanation import Neighbourhoods
 from graphfit.learn.graph_source import GraphSource, from_edges
 from graphfit.learn.labels import Labels
 from graphfit.learn.methods.propagation import AVERAGING
 from graphfit.learn.metrics.feature_weights import Rule, check_weights
 from graphfit.learn.placement import Placement
-from graphfit.learn.saved_model import SavedModel, write_model
-from graphfit.learn.uncertainty import rank_queries
 from graphfit.prepare.preparation import Preparation
 
 # The attributes that a saved model keeps, by their names in the file.

@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
 from graphfit.core.space import to_points
+from graphfit.learn.describing.readable import ReadableTable
 from graphfit.learn.estimators.base import GraphEstimator
 from graphfit.learn.graph_source import Fitted
 from graphfit.learn.metrics.indicators import indicator_weights
-from graphfit.learn.readable import ReadableTable
 from graphfit.prepare.preparation import Preparation
 
 

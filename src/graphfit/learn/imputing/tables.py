@@ -4,9 +4,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from graphfit.learn.columns import round_as_given
 from graphfit.learn.imputing.frames import FrameFiller
-from graphfit.learn.own_answers import FileTable, are_guesses, list_filled, listed_as_filled
+from graphfit.learn.reviewing.columns import round_as_given
+from graphfit.learn.reviewing.own_answers import (
+    FileTable,
+    are_guesses,
+    list_filled,
+    listed_as_filled,
+)
 from graphfit.prepare.own_columns import FILLED_CELLS, own_columns
 from graphfit.prepare.preparation import Preparation
 

@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from sklearn.neighbors import NearestNeighbors
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.learn.readable import ReadableTable, SourceColumn
+from graphfit.learn.describing.readable import ReadableTable, SourceColumn
 from graphfit.learn.vertices import DistinctGraph
 
 _N_NEAREST = 20

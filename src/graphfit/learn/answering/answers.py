@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats
-from graphfit.learn.calibration import Calibration
-from graphfit.learn.intervals import Spread
+from graphfit.learn.answering.calibration import Calibration
+from graphfit.learn.answering.intervals import Spread
+from graphfit.learn.answering.target_scale import TargetScale
 from graphfit.learn.methods.smooth_trend import SmoothTrend
 from graphfit.learn.methods.trees import BoostedTrees
 from graphfit.learn.placement import Placement
-from graphfit.learn.target_scale import TargetScale
 
 
 @dataclass(frozen=True, eq=False)

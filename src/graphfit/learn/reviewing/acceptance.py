@@ -19,8 +19,8 @@ from scipy.stats import binom
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.wording import option
-from graphfit.learn.calibration import is_only_label
-from graphfit.learn.uncertainty import find_neglected
+from graphfit.learn.answering.calibration import is_only_label
+from graphfit.learn.answering.uncertainty import find_neglected
 
 if TYPE_CHECKING:
     from graphfit.learn.estimators.classifier import GraphClassifier

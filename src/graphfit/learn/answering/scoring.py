@@ -7,14 +7,14 @@ import numpy as np
 from scipy import linalg
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.learn.answers import ClassAnswers, Scorer, ValueAnswers, trend_box
-from graphfit.learn.calibration import Calibration
+from graphfit.learn.answering.answers import ClassAnswers, Scorer, ValueAnswers, trend_box
+from graphfit.learn.answering.calibration import Calibration
+from graphfit.learn.answering.intervals import fit_spread
+from graphfit.learn.answering.target_scale import TargetScale, possible_scales
 from graphfit.learn.ensemble import Learned
 from graphfit.learn.graph_source import Fitted
-from graphfit.learn.intervals import fit_spread
 from graphfit.learn.labels import Labels
 from graphfit.learn.methods.smooth_trend import SmoothFit, at_most, tune
-from graphfit.learn.target_scale import TargetScale, possible_scales
 from graphfit.learn.vertices import DistinctGraph
 
 _JUDGED_VALUES = 600

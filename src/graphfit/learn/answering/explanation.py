@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphfit.core.arrays import Booleans, Integers
 from graphfit.kernels.workers import Workers
-from graphfit.learn.label_sources import label_sources
+from graphfit.learn.answering.label_sources import label_sources
 from graphfit.learn.placement import Placement
 
 

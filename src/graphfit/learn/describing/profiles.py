@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.learn.readable import ReadableTable, SourceColumn
+from graphfit.learn.describing.readable import ReadableTable, SourceColumn
 
 _MOST_TRAITS = 3
 _LEAST_EFFECT = 0.3  # in standard deviations

@@ -10,13 +10,25 @@ import pandas as pd
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.wording import option
-from graphfit.learn.acceptance import check_precision
-from graphfit.learn.calibration import unseen_share
-from graphfit.learn.columns import SIGNIFICANT_DIGITS, Task, check_target, choose_task, fit_column
+from graphfit.learn.answering.calibration import unseen_share
+from graphfit.learn.answering.uncertainty import Neglected, find_neglected
 from graphfit.learn.estimators.classifier import GraphClassifier
-from graphfit.learn.own_answers import Target
-from graphfit.learn.prediction import Model, answer_cells, cells_beside, check_coverage, decimals_of
-from graphfit.learn.uncertainty import Neglected, find_neglected
+from graphfit.learn.reviewing.acceptance import check_precision
+from graphfit.learn.reviewing.columns import (
+    SIGNIFICANT_DIGITS,
+    Task,
+    check_target,
+    choose_task,
+    fit_column,
+)
+from graphfit.learn.reviewing.own_answers import Target
+from graphfit.learn.reviewing.prediction import (
+    Model,
+    answer_cells,
+    cells_beside,
+    check_coverage,
+    decimals_of,
+)
 from graphfit.prepare.preparation import Preparation
 from graphfit.prepare.text import as_text
 

@@ -8,7 +8,7 @@ from sklearn.metrics import pairwise_distances_chunked
 from sklearn.metrics.pairwise import euclidean_distances
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.learn.calibration import is_only_label
+from graphfit.learn.answering.calibration import is_only_label
 
 _USUAL_SLIP_RATE = 0.02
 _SUREST_SHARE = 1 / 3

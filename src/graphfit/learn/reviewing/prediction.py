@@ -8,10 +8,10 @@ import pandas as pd
 from graphfit.core.arrays import Floats
 from graphfit.core.checks import check_rows
 from graphfit.core.wording import option
-from graphfit.learn.columns import SIGNIFICANT_DIGITS, useful_decimals
 from graphfit.learn.estimators.classifier import GraphClassifier
 from graphfit.learn.estimators.regressor import GraphRegressor
-from graphfit.learn.own_answers import FileTable, changes_for, read_target
+from graphfit.learn.reviewing.columns import SIGNIFICANT_DIGITS, useful_decimals
+from graphfit.learn.reviewing.own_answers import FileTable, changes_for, read_target
 from graphfit.prepare.dates import DateOrder
 from graphfit.prepare.formats import ColumnFormat
 from graphfit.prepare.own_columns import own_columns

@@ -10,14 +10,21 @@ from scipy import sparse
 from graphfit.core.archive import read_archive, write_archive
 from graphfit.core.files import PathLike
 from graphfit.core.space import Scaling
-from graphfit.learn.answers import ClassAnswers, LinearTrend, Scorer, Trend, ValueAnswers, trend_box
-from graphfit.learn.calibration import Calibration
-from graphfit.learn.explanation import Neighbourhoods
-from graphfit.learn.intervals import NORMAL_QUANTILES, Spread
+from graphfit.learn.answering.answers import (
+    ClassAnswers,
+    LinearTrend,
+    Scorer,
+    Trend,
+    ValueAnswers,
+    trend_box,
+)
+from graphfit.learn.answering.calibration import Calibration
+from graphfit.learn.answering.explanation import Neighbourhoods
+from graphfit.learn.answering.intervals import NORMAL_QUANTILES, Spread
+from graphfit.learn.answering.target_scale import TargetScale
 from graphfit.learn.methods.smooth_trend import SmoothTrend
 from graphfit.learn.methods.trees import BoostedTrees
 from graphfit.learn.placement import EdgeSpace, PointSpace
-from graphfit.learn.target_scale import TargetScale
 from graphfit.prepare.preparation import Preparation
 
 FORMAT_VERSION = 2

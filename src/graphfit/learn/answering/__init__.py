@@ -1,0 +1,1 @@
+"""From a learner's scores to answers, with their confidence, intervals and explanations."""

@@ -1,0 +1,1 @@
+"""Filling one column of a table, and what a person needs in order to review it."""
