@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import nnls
 from sklearn.neighbors import NearestNeighbors
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.space import Metric, Scaling, to_points
 from graphfit.learn.vertices import DistinctGraph
+from graphfit.linalg.nonnegative import nonnegative_minima
 
 _N_NEIGHBOURS = 30
 # A small charge on each neighbour's squared distance makes the weights unique, and local.
@@ -88,7 +88,10 @@ class PointSpace:
     def _search(self) -> NearestNeighbors:
         # Centred, since the search expands squared distances and an offset would swamp them.
         count = min(_N_NEIGHBOURS, len(self.anchors))
-        return NearestNeighbors(n_neighbors=count).fit(self.anchors - self._box[0])
+        # A tree pays only where the points far outnumber the orthants.
+        is_sparse = np.log2(len(self.anchors) / _N_NEIGHBOURS) < self.anchors.shape[1]
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute" if is_sparse else "auto")
+        return search.fit(self.anchors - self._box[0])
 
     def place(self, rows: Floats) -> Placement:
         """Place unscaled rows."""
@@ -129,12 +132,8 @@ def _reconstruction_weights(offsets: Floats) -> Floats:
     directions = offsets / lengths[:, :, None]
     gram = directions @ directions.mT + _LOCALITY * np.eye(offsets.shape[1])
     # Charging (1 - sum)² in place of the constraint changes only the solution's scale.
-    lower = np.linalg.cholesky(gram + closeness[:, :, None] * closeness[:, None, :])
-    sides = np.linalg.solve(lower, closeness[:, :, None])[:, :, 0]
-    weights = np.empty(lengths.shape)
-    for row, (factor, side) in enumerate(zip(lower, sides, strict=True)):
-        weights[row] = nnls(factor.T, side)[0]
-    weights *= closeness
+    gram += closeness[:, :, None] * closeness[:, None, :]
+    weights = nonnegative_minima(gram, closeness) * closeness
     return weights / weights.sum(axis=1, keepdims=True)
 
 
