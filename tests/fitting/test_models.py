@@ -1,6 +1,7 @@
 """Awkward points, and the controls of a fit."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -170,7 +171,15 @@ def test_a_time_limit_leaves_a_feasible_graph(model):
     assert graph.certificate.objective > 1.01 * fit_graph(X, model).certificate.objective
 
 
-def test_ctrl_c_ends_the_fit_and_its_threads():
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_ctrl_c_ends_the_fit_and_its_threads(interruptible):
     reports = []
 
     def interrupt(report):

@@ -27,8 +27,8 @@ def labeled_folds(
 
     Examples
     --------
-    >>> [test.tolist() for _, test in labeled_folds(["a", None, "b", "b", None, "a"], 2)]
-    [[2, 5], [0, 3]]
+    >>> sorted(test.tolist() for _, test in labeled_folds(["a", None, "b", "b", None, "a"], 2))
+    [[0, 3], [2, 5]]
     """
     labels = read_labels(y, len(y))
     known = np.flatnonzero(has_label(labels, unlabelled_marks(labels, unlabeled)))

@@ -98,7 +98,7 @@ def _relax_directly(
 ) -> None:
     points, changes, _ = direct
     while e != last:
-        if is_far and (last - e) * way > _LOOKAHEAD:
+        if is_far and abs(last - e) > _LOOKAHEAD:
             _prefetch_rows(
                 direct, lagrangian.table, _batch(schedule.source, e + _AHEAD * way), width
             )
