@@ -7,26 +7,29 @@ from numba import types
 from numba.core import cgutils
 
 from graphfit.kernels.jit import intrinsic
-from graphfit.kernels.simd import (
-    INT32,
-    SINGLE_LANES,
-    broadcast,
-    join_lanes,
-    pick_lanes,
-)
+from graphfit.kernels.simd import FEATURES, INT32, broadcast, join_lanes, pick_lanes
+
+# By the processor's feature, the best first: the instruction, and its lanes of int32.
+_INSTRUCTIONS = {
+    "+avx512bw": ("llvm.x86.avx512.pmaddw.d.512", 16),
+    "+avx2": ("llvm.x86.avx2.pmadd.wd", 8),
+}
 
 
 @intrinsic
-def add_pair_products(typing: Any, sums: Any, words: Any, word: Any) -> Any:
-    """Read each int32 as two int16. Add each lane's two products with those of one `word`."""
+def add_pair_products(typing: Any, sums: Any, words: Any, others: Any) -> Any:
+    """Read each int32 as two int16. Add each lane's two products with a vector or a word."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first, second = arguments[1], broadcast(context, builder, words, arguments[2])
-        has_instruction = "+avx2" in context.codegen().magic_tuple()[2].split(",")
-        multiply = _pair_products_avx2 if has_instruction else _pair_products
-        return builder.add(arguments[0], multiply(builder, first, second))
+        totals, first, second = arguments
+        if others != words:
+            second = broadcast(context, builder, words, second)
+        for feature, instruction in _INSTRUCTIONS.items():
+            if feature in FEATURES:
+                return builder.add(totals, _native_products(builder, first, second, *instruction))
+        return builder.add(totals, _pair_products(builder, first, second))
 
-    return sums(sums, words, types.int32), generate
+    return sums(sums, words, words if others == words else types.int32), generate
 
 
 def _pair_products(builder: Any, first: Any, second: Any) -> Any:
@@ -36,16 +39,19 @@ def _pair_products(builder: Any, first: Any, second: Any) -> Any:
     return builder.add(builder.mul(*highs), builder.mul(*lows))
 
 
-def _pair_products_avx2(builder: Any, first: Any, second: Any) -> Any:
+def _native_products(builder: Any, first: Any, second: Any, name: str, lanes: int) -> Any:
     """The same in one instruction a register, which LLVM does not find by itself."""
-    shorts, lanes = ir.VectorType(ir.IntType(16), 16), list(range(SINGLE_LANES))
-    prototype = ir.FunctionType(ir.VectorType(INT32, 8), [shorts, shorts])
-    function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.x86.avx2.pmadd.wd")
-    halves = [
-        builder.call(
-            function,
-            [builder.bitcast(pick_lanes(builder, w, half), shorts) for w in (first, second)],
-        )
-        for half in (lanes[:8], lanes[8:])
-    ]
-    return join_lanes(builder, halves[0], halves[1], lanes)
+    shorts = ir.VectorType(ir.IntType(16), 2 * lanes)
+    prototype = ir.FunctionType(ir.VectorType(INT32, lanes), [shorts, shorts])
+    function = cgutils.get_or_insert_function(builder.module, prototype, name)
+    parts = []
+    for start in range(0, first.type.count, lanes):
+        places = list(range(start, start + lanes))
+        operands = [
+            builder.bitcast(pick_lanes(builder, w, places), shorts) for w in (first, second)
+        ]
+        parts.append(builder.call(function, operands))
+    while len(parts) > 1:
+        both = list(range(2 * parts[0].type.count))
+        parts = [join_lanes(builder, *parts[k : k + 2], both) for k in range(0, len(parts), 2)]
+    return parts[0]

@@ -12,12 +12,17 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from graphfit.kernels.jit import intrinsic
 
+FEATURES = (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+).split(",")
 SINGLE_LANES = 16
+# A span has as many lanes of 32 bits as let four of them stay in registers beside their operands.
+SPAN = 64 if "+avx512bw" in FEATURES else 16
 DOUBLE_LANES = 4
 REGISTER_BYTES = 32
 _CACHE_LINE = 64
@@ -97,6 +102,13 @@ def load_strip(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_span(typing: Any, array: Any, offset: Any) -> Any:
+    """The `SPAN` elements that start at `offset`."""
+    vector = Vector(array.dtype, SPAN)
+    return vector(array, offset), _reader(vector)
+
+
+@intrinsic
 def register_lanes(typing: Any, array: Any) -> Any:
     """How many elements `load_register` reads, as a constant."""
 
@@ -167,14 +179,20 @@ def broadcast(context: Any, builder: Any, vector: Vector, value: Any) -> Any:
     return pick_lanes(builder, builder.insert_element(blank, value, INT32(0)), [0] * vector.lanes)
 
 
+def _fill_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return broadcast(context, builder, signature.return_type, arguments[0])
+
+
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """A vector with `value` in every lane."""
+    return Vector(value)(value), _fill_lanes
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return broadcast(context, builder, signature.return_type, arguments[0])
 
-    return Vector(value)(value), generate
+@intrinsic
+def across(typing: Any, value: Any) -> Any:
+    """A span with `value` in every lane."""
+    return Vector(value, SPAN)(value), _fill_lanes
 
 
 @intrinsic
@@ -203,22 +221,41 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
+def _smaller(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
+
+
+def _folded(builder: Any, value: Any, combine: Any, n_lanes: int) -> Any:
+    lanes = list(range(value.type.count))
+    while len(lanes) > n_lanes:
+        lanes, upper = lanes[: len(lanes) // 2], lanes[len(lanes) // 2 :]
+        halves = pick_lanes(builder, value, lanes), pick_lanes(builder, value, upper)
+        value = combine(builder, *halves)
+    return value
+
+
 def _reducer(combine: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, lanes = arguments[0], list(range(signature.args[0].lanes))
-        while len(lanes) > 1:
-            lanes, upper = lanes[: len(lanes) // 2], lanes[len(lanes) // 2 :]
-            halves = pick_lanes(builder, value, lanes), pick_lanes(builder, value, upper)
-            value = combine(builder, *halves)
-        return builder.extract_element(value, INT32(0))
+        return builder.extract_element(_folded(builder, arguments[0], combine, 1), INT32(0))
 
     return generate
 
 
 @intrinsic
+def least_of_strips(typing: Any, span: Any) -> Any:
+    """A span folded to `SINGLE_LANES`, each the least of the lanes that fall on it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _folded(builder, arguments[0], _smaller, SINGLE_LANES)
+
+    return Vector(span.element)(span), generate
+
+
+@intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
-    return vector.element(vector), _reducer(ir.IRBuilder.fadd)
+    add = ir.IRBuilder.add if vector.element == types.int32 else ir.IRBuilder.fadd
+    return vector.element(vector), _reducer(add)
 
 
 @intrinsic
@@ -253,18 +290,44 @@ def lanes_at_most(typing: Any, values: Any, limits: Any) -> Any:
     """An integer with one bit set for each lane in which ``values <= limits``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(values.lanes))
-        return builder.zext(bits, ir.IntType(64))
+        return _as_bits(builder, builder.fcmp_ordered("<=", *arguments))
 
     return types.int64(values, values), generate
 
 
 @intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
-    """The position of the lowest set bit of an integer that is not 0."""
+def lanes_equal(typing: Any, first: Any, second: Any) -> Any:
+    """An integer with one bit set for each lane in which two vectors of integers are equal."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
+        return _as_bits(builder, builder.icmp_signed("==", *arguments))
+
+    return types.int64(first, first), generate
+
+
+def _as_bits(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), ir.IntType(64))
+
+
+@intrinsic
+def inserted(typing: Any, vector: Any, value: Any) -> Any:
+    """A rising vector of integers with `value` in its place, less the largest of them all."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        old, new = arguments[0], broadcast(context, builder, vector, arguments[1])
+        before = join_lanes(builder, old, new, [vector.lanes, *range(vector.lanes - 1)])
+        later = builder.select(builder.icmp_signed(">", before, new), before, new)
+        return builder.select(builder.icmp_signed("<", old, later), old, later)
+
+    return vector(vector, vector.element), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of an integer, or 64 if it has none."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.int64), generate
 
@@ -286,10 +349,12 @@ def _define(operation: Any, instruction: str) -> None:
 
     @lower_builtin(operation, Vector, Vector)
     def lanewise(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments, flags=("contract",))
+        if signature.args[0].element == types.int32:
+            return getattr(builder, instruction)(*arguments)
+        return getattr(builder, "f" + instruction)(*arguments, flags=("contract",))
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
+_define(operator.truediv, "div")

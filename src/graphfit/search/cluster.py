@@ -10,10 +10,10 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.workers import Workers
-from graphfit.search.lists import Lowest, offer_all
+from graphfit.search.lists import Lists, insert_all
 from graphfit.search.scoring import Query
 
-ScanRounds = Callable[[Query, int, Lowest, int, Iterable[int]], None]
+ScanRounds = Callable[[Query, int, Lists, int, Iterable[int]], None]
 
 _TASKS_PER_THREAD = 4
 _MOST_ATTEMPTS = 3
@@ -44,7 +44,7 @@ class Cluster:
         counts = self._client.nthreads()
         return [address for address, count in counts.items() for _ in range(count)] or [None]
 
-    def scan(self, scan_rounds: ScanRounds, query: Query, found: Lowest, n_blocks: int) -> bool:
+    def scan(self, scan_rounds: ScanRounds, query: Query, found: Lists, n_blocks: int) -> bool:
         """Add the pairs of every round but the first to `found`. Return False if time ran out."""
         n_tasks = min(_TASKS_PER_THREAD * self.n_threads, n_blocks - 1)
         shares = [range(first, n_blocks, n_tasks) for first in range(1, n_tasks + 1)]
@@ -63,7 +63,7 @@ class Cluster:
         self,
         scan_rounds: ScanRounds,
         query: Query,
-        found: Lowest,
+        found: Lists,
         n_blocks: int,
         shares: list[range],
     ) -> list[range]:
@@ -71,15 +71,12 @@ class Cluster:
         from distributed import wait
 
         client = self._client
-        # A full list can still take a partner that ties with its last.
-        last, full = found.scores[:, -1], found.partners[:, -1] >= 0
-        cutoffs = np.where(full, np.nextafter(last, np.inf), last)
-        rest = _Parcel(query._replace(u=None if query.same else query.u, v=None), cutoffs)  # type: ignore[arg-type]
+        rest = _Parcel(query._replace(u=None if query.same else query.u, v=None), found.last.copy())  # type: ignore[arg-type]
         if self._sent_points is None or self._sent_points.status != "finished":
             self._sent_points = self._send(self._v)
         if self._sent_points is None or (sent := self._send(rest)) is None:
             return shares
-        shared = scan_rounds, self._sent_points, self._n_columns, sent, found.scores.shape[1]
+        shared = scan_rounds, self._sent_points, self._n_columns, sent, found.length
         # Left alone, Dask would keep the tasks on the one worker that holds their data.
         places = cycle(self._threads())
         options = {"pure": False, "allow_other_workers": True}
@@ -97,7 +94,7 @@ class Cluster:
                 for future in [future for future in running if future.done()]:
                     share = running.pop(future)
                     try:
-                        offer_all(found, *future.result())
+                        insert_all(found, *future.result())
                     except CancelledError:
                         lost.append(share)
         finally:
@@ -120,8 +117,8 @@ class Cluster:
 class _Parcel:
     """What changes from scan to scan. Dask would take a tuple apart."""
 
-    def __init__(self, query: Query, cutoffs: Floats) -> None:
-        self.query, self.cutoffs = query, cutoffs
+    def __init__(self, query: Query, last: Integers) -> None:
+        self.query, self.last = query, last
 
 
 def _scan_share(
@@ -132,9 +129,9 @@ def _scan_share(
     count: int,
     n_blocks: int,
     rounds: range,
-) -> tuple[Integers, Integers, Floats]:
+) -> tuple[Integers, Integers]:
     query = parcel.query._replace(u=v if parcel.query.same else parcel.query.u, v=v)
-    found = Lowest.empty(parcel.cutoffs, count)
+    found = Lists.filled(parcel.last, count)
     scan_rounds(query, n_columns, found, n_blocks, rounds)
-    filled = found.partners >= 0
-    return np.nonzero(filled)[0].astype(np.int32), found.partners[filled], found.scores[filled]
+    points, places = np.nonzero(found.keys[:, :count] < parcel.last[:, None])
+    return points.astype(np.int32), found.keys[points, places]

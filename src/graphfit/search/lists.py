@@ -1,4 +1,9 @@
-"""Each point's list of its lowest-scoring partners, and the pairs that stay off the lists."""
+"""Each point's list of its lowest-scoring partners, and the pairs that stay off the lists.
+
+While a scan runs, an entry is one integer key: the leading half of the score's bits, and then the
+partner. Keys sort as their scores do, so a partner is inserted without a branch, and equal scores
+go by index, whatever came first.
+"""
 
 from typing import NamedTuple
 
@@ -6,27 +11,87 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import peek, store
+from graphfit.kernels.simd import (
+    SINGLE_LANES,
+    aligned_zeros,
+    inserted,
+    lanes_equal,
+    load,
+    load_strip,
+    peek,
+    splat,
+    store,
+)
+
+_PARTNER_BITS, _MAGNITUDE_BITS = 2**32 - 1, 2**63 - 1
+_LARGEST = 1e300
 
 
 class Lowest(NamedTuple):
-    """Each point's partners by rising score. Spare places hold -1 and the point's cutoff."""
+    """Each point's partners by rising score. Spare places hold -1 and the point's cutoff.
+
+    Scores are rounded down, by a millionth at most.
+    """
 
     partners: Integers  # (n_points, count)
     scores: Floats  # (n_points, count)
 
+
+class Lists(NamedTuple):
+    """The lists of a scan that is under way."""
+
+    keys: Integers  # (n_points, whole strips)
+    length: int
+
     @classmethod
-    def empty(cls, cutoffs: Floats, count: int) -> "Lowest":
-        """Lists with room for `count` partners that score below the `cutoffs`."""
-        partners = np.full((len(cutoffs), count), -1, np.int32)
-        return cls(partners, np.repeat(cutoffs[:, None], count, axis=1))
+    def below(cls, cutoffs: Floats, length: int) -> "Lists":
+        """Lists with room for so many partners that score below the `cutoffs`."""
+        bits = (np.minimum(cutoffs, _LARGEST) + 0.0).view(np.int64)
+        return cls.filled(_flipped(bits) & ~_PARTNER_BITS, length)
+
+    @classmethod
+    def filled(cls, last: Integers, length: int) -> "Lists":
+        """Lists that take only keys below each point's `last`."""
+        keys = aligned_zeros((len(last), -(-length // SINGLE_LANES) * SINGLE_LANES), np.int64)
+        keys[:] = last[:, None]
+        return cls(keys, length)
+
+    @property
+    def last(self) -> Integers:
+        """The key that a partner must beat, for each point."""
+        return self.keys[:, self.length - 1]
+
+    def thresholds(self) -> Floats:
+        """Each point's highest score that could still enter its list."""
+        return _flipped(self.last | _PARTNER_BITS).view(np.float64)
+
+    def read(self) -> Lowest:
+        """The partners and their scores."""
+        shape = len(self.keys), self.length
+        found = Lowest(np.empty(shape, np.int32), np.empty(shape))
+        _read(self.keys, found.partners, found.scores.view(np.int64))
+        return found
 
 
 class Excluded(NamedTuple):
     """Pairs to pass over: the sorted partners above ``i`` are ``ends[starts[i]:starts[i + 1]]``."""
 
     starts: Integers
-    ends: Integers
+    ends: Integers  # with a spare vector at the end
+
+    @classmethod
+    def of(cls, source: Integers, target: Integers, n_points: int) -> "Excluded":
+        """Sorted pairs with ``source < target``."""
+        starts = np.searchsorted(source, np.arange(n_points + 1, dtype=np.int32))
+        return cls(starts, np.concatenate([target, np.zeros(SINGLE_LANES, np.int32)]))
+
+
+def _flipped(bits: Integers) -> Integers:
+    """Turns the bits of floats into integers of the same order, and back."""
+    return bits ^ (bits >> 63 & _MAGNITUDE_BITS)
+
+
+_flipped_one = inlined(_flipped)
 
 
 @inlined
@@ -34,34 +99,42 @@ def is_excluded(excluded: Excluded, i: int, j: int) -> bool:
     """Whether the pair ``i < j`` is to be passed over."""
     place = peek(excluded.starts, i)
     size = peek(excluded.starts, i + 1) - place
-    while size > 1:
+    while size > SINGLE_LANES:
         half = size >> 1
         place += half * (peek(excluded.ends, place + half) <= j)
         size -= half
-    return size == 1 and peek(excluded.ends, place) == j
+    return lanes_equal(load(excluded.ends, place), splat(np.int32(j))) & ((1 << size) - 1) != 0
 
 
 @inlined
-def offer(found: Lowest, i: int, j: int, score: float) -> None:
-    """Insert partner `j` into the list of `i`. Equal scores go by index, whatever came first."""
-    partners, scores = found
-    start = i * scores.shape[1]
-    place = last = start + scores.shape[1]
-    while place > start:
-        other = peek(scores, place - 1)
-        if score > other or (score == other and j > peek(partners, place - 1)):
-            break
-        if place < last:
-            store(scores, place, other)
-            store(partners, place, peek(partners, place - 1))
-        place -= 1
-    if place < last:
-        store(scores, place, score)
-        store(partners, place, j)
+def offer(lists: Lists, i: int, j: int, score: float) -> float:
+    """Insert partner `j` into the list of `i`, and return that list's threshold."""
+    bits = np.float64(score + 0.0).view(np.int64)
+    _insert(lists, i, _flipped_one(bits) & ~_PARTNER_BITS | j + 1)
+    last = peek(lists.keys, i * lists.keys.shape[1] + lists.length - 1)
+    return np.int64(_flipped_one(last | _PARTNER_BITS)).view(np.float64)
+
+
+@inlined
+def _insert(lists: Lists, i: int, key: int) -> None:
+    keys, at = lists.keys, i * lists.keys.shape[1]
+    stop = at + keys.shape[1]
+    while at < stop:
+        dropped = max(key, peek(keys, at + SINGLE_LANES - 1))
+        store(keys, at, inserted(load_strip(keys, at), key))
+        key, at = dropped, at + SINGLE_LANES
 
 
 @bare_kernel
-def offer_all(found: Lowest, points: Integers, partners: Integers, scores: Floats) -> None:
-    """`offer` each of several partners to its point."""
+def insert_all(lists: Lists, points: Integers, keys: Integers) -> None:
+    """Insert each of several keys into the list of its point."""
     for k in range(len(points)):
-        offer(found, points[k], partners[k], scores[k])
+        _insert(lists, points[k], keys[k])
+
+
+@bare_kernel
+def _read(keys: Integers, partners: Integers, scores: Integers) -> None:
+    for i in range(len(keys)):
+        for place in range(partners.shape[1]):
+            partners[i, place] = (keys[i, place] & _PARTNER_BITS) - 1
+            scores[i, place] = _flipped_one(keys[i, place] & ~_PARTNER_BITS)

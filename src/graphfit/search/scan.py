@@ -14,7 +14,7 @@ from graphfit.kernels.simd import aligned_zeros
 from graphfit.kernels.workers import Workers
 from graphfit.search.cluster import Cluster
 from graphfit.search.layout import TILE, block_bounds
-from graphfit.search.lists import Excluded, Lowest
+from graphfit.search.lists import Excluded, Lists, Lowest
 from graphfit.search.sampling import NEARLY_ALL, Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
 from graphfit.search.sketches import Sketcher
@@ -25,7 +25,7 @@ _MOST_TASK_WORK = 1e9
 _LEAST_BLOCK = 4 * TILE
 # Far pairs clear a distance by a wide margin and a reduced cost by a narrow one. So the variance
 # that sketches leave out costs the second more, unless a sample may miss a few.
-_REST_COST, _REST_COST_OF_BOUNDS = 0.6, 2.6
+_REST_COST, _REST_COST_OF_BOUNDS = 1.0, 5.0
 # What rough sketches miss depends on the order of the tasks, so a sample always has the same ones.
 _SAMPLE_THREADS = 8
 _ROUGH_LEEWAY = 0.02
@@ -55,23 +55,25 @@ class PairScanner:
         ran out, in which case only pairs of near rows were scored. A `sample` may also miss a few
         of its pairs, and is scanned on this machine unless it is `NEARLY_ALL`.
         """
-        excluded = excluded or Excluded(np.zeros(len(z) + 1, np.int64), np.empty(0, np.int32))
+        excluded = excluded or Excluded.of(*np.empty((2, 0), np.int32), len(z))
         query = Query(u, self._v, z, accuracy, excluded, _ROUGH_LEEWAY if sample else 0.0)
-        found = Lowest.empty(cutoffs, count)
+        found = Lists.below(cutoffs, count)
         if self._cluster is None or sample not in (None, NEARLY_ALL):
             n_blocks = self._count_blocks(
                 query, _SAMPLE_THREADS if sample else self._workers.count, sample
             )
-            return found, self.scan_rounds(query, found, n_blocks, range(n_blocks), sample)
-        # The first round is scanned here, so that every worker starts from tight thresholds.
-        n_blocks = self._count_blocks(query, self._cluster.n_threads)
-        self.scan_rounds(query, found, n_blocks, [0])
-        return found, self._cluster.scan(_scan_remotely, query, found, n_blocks)
+            is_complete = self.scan_rounds(query, found, n_blocks, range(n_blocks), sample)
+        else:
+            # The first round is scanned here, so that every worker starts from tight thresholds.
+            n_blocks = self._count_blocks(query, self._cluster.n_threads)
+            self.scan_rounds(query, found, n_blocks, [0])
+            is_complete = self._cluster.scan(_scan_remotely, query, found, n_blocks)
+        return found.read(), is_complete
 
     def scan_rounds(
         self,
         query: Query,
-        found: Lowest,
+        found: Lists,
         n_blocks: int,
         rounds: Iterable[int],
         sample: Sample | None = None,
@@ -85,7 +87,7 @@ class PairScanner:
         rest_cost = _REST_COST if is_rough or query.same else _REST_COST_OF_BOUNDS
         sketches = self._sketcher.sketch(tiles, rest_cost, rough=is_rough)
         thresholds = aligned_zeros(tiles.own.shape, np.float32)
-        thresholds[:n_points] = np.minimum(found.scores[:, -1], CEILING)
+        thresholds[:n_points] = np.minimum(found.thresholds(), CEILING)
         thresholds[n_points:] = -CEILING
         blocks = list(pairwise((-(-block_bounds(n_points, n_blocks) // TILE)).tolist()))
         for distance in rounds:
@@ -115,7 +117,7 @@ class PairScanner:
 
 
 def _scan_remotely(
-    query: Query, n_columns: int, found: Lowest, n_blocks: int, rounds: Iterable[int]
+    query: Query, n_columns: int, found: Lists, n_blocks: int, rounds: Iterable[int]
 ) -> None:
     with Workers(1) as workers:
         PairScanner(query.v, n_columns, workers).scan_rounds(query, found, n_blocks, rounds)

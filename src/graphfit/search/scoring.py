@@ -7,7 +7,7 @@ the rest are multiplied, first as sketches. A pair is passed over only if it cle
 more than the worst rounding, and a score that rounding could distort is recomputed in float64.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,20 +16,25 @@ from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.short_integers import add_pair_products
 from graphfit.kernels.simd import (
     SINGLE_LANES,
+    SPAN,
+    across,
     aligned_zeros,
     as_singles,
     count_bits,
     lanes_at_most,
     largest,
+    least_of_strips,
     load,
+    load_span,
     lowest_bit,
     maximum,
     peek,
     splat,
     store,
+    total,
 )
 from graphfit.search.layout import TILE, difference_product
-from graphfit.search.lists import Excluded, Lowest, is_excluded, offer
+from graphfit.search.lists import Excluded, Lists, is_excluded, offer
 from graphfit.search.sampling import Filter, is_wanted
 from graphfit.search.sketches import Sketches
 from graphfit.search.tiles import (
@@ -44,8 +49,10 @@ from graphfit.search.tiles import (
 
 # Regions of a task's scratch array. A point's depth is how far below 0 it can take a score.
 _TERMS, _DEPTHS = 0, TILE
-_ROWS, _COLUMNS, _LIMITS, _SCORES, _SCRATCH = 0, 2 * TILE, 4 * TILE, 5 * TILE, 6 * TILE
-_MOST_LONE_PAIRS = 10
+_ROWS, _COLUMNS, _LIMITS, _SCORES, _SCRATCH = 0, 2 * TILE, 4 * TILE, 5 * TILE, 9 * TILE
+_BAND = 3  # tiles of columns that share each tile of rows while it is in the cache
+_GROUP = 4  # rows that are multiplied together
+_MOST_LONE_PAIRS = SPAN // 2
 
 
 class Query(NamedTuple):
@@ -71,12 +78,13 @@ def score_tiles(
     sketches: Sketches,
     wanted: Filter,
     query: Query,
-    found: Lowest,
+    found: Lists,
     thresholds: Singles,
 ) -> None:
     """Offer to `found` the pairs of these tiles that reach either point's threshold."""
-    scratch, shift = aligned_zeros((_SCRATCH,), np.float32), np.empty_like(tiles.rows[0])
-    _score_tiles(rows, columns, tiles, sketches, wanted, query, found, thresholds, scratch, shift)
+    scratch, shift = aligned_zeros((_SCRATCH,), np.float32), np.zeros_like(tiles.rows[0])
+    room = scratch, shift, np.empty(_GROUP, np.int64)
+    _score_tiles(rows, columns, tiles, sketches, wanted, query, found, thresholds, *room)
 
 
 @bare_kernel
@@ -87,15 +95,20 @@ def _score_tiles(
     sketches: Sketches,
     wanted: Filter,
     query: Query,
-    found: Lowest,
+    found: Lists,
     thresholds: Singles,
     scratch: Singles,
     shift: Integers,
+    hits: Integers,
 ) -> None:
     centres, extents, width = tiles.centres, tiles.extents, tiles.centres.shape[2]
     unshortened = Sketches(tiles.rows, tiles.columns, sketches.whole[:0])
-    for second in range(column_tiles[0], column_tiles[1]):
-        for first in range(min(row_tiles[1] - 1, second), row_tiles[0] - 1, -1):
+    for band in range(column_tiles[0], column_tiles[1], _BAND):
+        n_firsts = min(row_tiles[1], band + _BAND) - row_tiles[0]
+        for turn in range(n_firsts * _BAND):
+            first, second = row_tiles[0] + n_firsts - 1 - turn // _BAND, band + turn % _BAND
+            if not first <= second < column_tiles[1]:
+                continue
             u_at, v_at = 2 * first * width, (2 * first + 1) * width
             uu, uv, vv = offset_products(centres, centres, u_at, v_at, centres, second)
             if not is_wanted(wanted, extents, first, second, uv, vv):
@@ -103,41 +116,43 @@ def _score_tiles(
             if _are_clear(tiles, first, second, uu, uv, vv, thresholds):
                 continue
             step, margin = quantise(tiles, centres, centres, u_at, v_at, second, uu, vv, shift, 0)
-            radii = extents[first, V_RADIUS], extents[second, V_RADIUS]
-            _point_terms(tiles, first, shift, step, uv - margin, radii[1], scratch, _ROWS)
-            _point_terms(tiles, second, shift, -step, 0.0, radii[0], scratch, _COLUMNS)
+            _point_terms(tiles, first, second, shift, step, uv - margin, scratch)
             start = first * TILE
-            for column in range(second * TILE, second * TILE + TILE, SINGLE_LANES):
+            for column in range(second * TILE, second * TILE + TILE, SPAN):
                 waiting = _open_rows(start, column, thresholds, scratch)
-                if column + SINGLE_LANES < start + TILE:
-                    waiting &= (1 << (column + SINGLE_LANES - start)) - 1
+                if column + SPAN < start + TILE:
+                    waiting &= (1 << (column + SPAN - start)) - 1
                 while waiting:
-                    # Four rows at once. If fewer are left the last repeats, and is masked out.
-                    a = b = c = d = lowest_bit(waiting)
-                    waiting, valid = waiting & (waiting - 1), 0xFFFF
-                    if waiting:
-                        b, waiting, valid = lowest_bit(waiting), waiting & (waiting - 1), 0xFFFFFFFF
-                    if waiting:
-                        c, waiting, valid = lowest_bit(waiting), waiting & (waiting - 1), 2**48 - 1
-                    if waiting:
-                        d, waiting, valid = lowest_bit(waiting), waiting & (waiting - 1), -1
-                    group = a | b << 8 | c << 16 | d << 24
+                    # If fewer rows are left than a group holds, it is filled up and masked.
+                    group, valid = 0, 0
+                    for place in range(_GROUP):
+                        group |= (lowest_bit(waiting) & (TILE - 1)) << 8 * place
+                        valid, waiting = valid | (waiting != 0) << place, waiting & (waiting - 1)
                     # Where the sketches leave many pairs open, the whole group is quicker.
-                    operands, hits = sketches, 0
-                    for _ in range(2):
-                        hits = valid & _score_group(
-                            tiles, operands, start, group, column, thresholds, scratch
+                    operands, n_hits = sketches, 0
+                    while True:
+                        n_hits = _score_group(
+                            tiles, operands, start, group, column, thresholds, scratch, hits
                         )
-                        if not operands.whole.size or count_bits(hits) <= _MOST_LONE_PAIRS:
+                        if not operands.whole.size or n_hits <= _MOST_LONE_PAIRS:
                             break
                         operands = unshortened
-                    while hits:
-                        lane = lowest_bit(hits)
-                        hits &= hits - 1
-                        i, j = start + _member(group, lane >> 4), column + (lane & 15)
-                        score = peek(scratch, _SCORES + lane)
+                    if not n_hits:
+                        continue
+                    struck = 0
+                    for place in range(_GROUP):
+                        struck |= (peek(hits, place) != 0) << place
+                    struck &= valid
+                    while struck:
+                        place = lowest_bit(struck)
+                        lanes = peek(hits, place)
+                        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+                        store(hits, place, lanes)
+                        struck ^= (lanes == 0) << place
+                        i, j = start + _member(group, place), column + lane
+                        score = peek(scratch, _SCORES + place * SPAN + lane)
                         if operands.whole.size:
-                            score = _score_pair(tiles, sketches, i, j, scratch)
+                            score = _score_pair(tiles, i, j, scratch)
                             if score > max(peek(thresholds, i), peek(thresholds, j)):
                                 continue
                         error = margin + peek(tiles.margins, i) + peek(tiles.margins, j)
@@ -173,35 +188,44 @@ def _are_clear(
 @inlined
 def _point_terms(
     tiles: Tiles,
-    tile: int,
+    first: int,
+    second: int,
     shift: Integers,
+    step: float,
+    constant: float,
+    scratch: Singles,
+) -> None:
+    """Store each point's own part of a score, and its depth against the other tile."""
+    columns, depth, extents = tiles.columns, tiles.columns.shape[1], tiles.extents
+    for lane in range(0, TILE, SPAN):
+        one, other = first * TILE + lane, second * TILE + lane
+        a = b = across(np.int32(0))
+        k = 0
+        while k < depth:
+            a = add_pair_products(a, load_span(columns, one * depth + k * SPAN), peek(shift, k))
+            b = add_pair_products(b, load_span(columns, other * depth + k * SPAN), peek(shift, k))
+            k += 1
+        radii = extents[first, V_RADIUS], extents[second, V_RADIUS]
+        _store_terms(tiles, one, a, step, constant, radii[1], scratch, _ROWS + lane)
+        _store_terms(tiles, other, b, -step, 0.0, radii[0], scratch, _COLUMNS + lane)
+
+
+@inlined
+def _store_terms(
+    tiles: Tiles,
+    start: int,
+    products: Any,
     step: float,
     constant: float,
     radius: float,
     scratch: Singles,
-    region: int,
+    at: int,
 ) -> None:
-    """Store each point's own part of a score, and its depth against a tile of this `radius`."""
-    columns, depth, start = tiles.columns, tiles.columns.shape[1], tile * TILE
-    stride = depth * SINGLE_LANES
-    a = b = c = d = splat(np.int32(0))
-    for k in range(depth):
-        word, at = peek(shift, k), start * depth + k * SINGLE_LANES
-        a = add_pair_products(a, load(columns, at), word)
-        b = add_pair_products(b, load(columns, at + stride), word)
-        c = add_pair_products(c, load(columns, at + 2 * stride), word)
-        d = add_pair_products(d, load(columns, at + 3 * stride), word)
-    store(scratch, region, as_singles(a))
-    store(scratch, region + SINGLE_LANES, as_singles(b))
-    store(scratch, region + 2 * SINGLE_LANES, as_singles(c))
-    store(scratch, region + 3 * SINGLE_LANES, as_singles(d))
-    for lane in range(0, TILE, SINGLE_LANES):
-        terms = load(scratch, region + lane) * load(tiles.steps, start + lane)
-        terms = terms * splat(np.float32(step)) + load(tiles.own, start + lane)
-        terms = terms + splat(np.float32(constant))
-        depths = load(tiles.reach, start + lane) * splat(np.float32(radius)) - terms
-        store(scratch, region + _TERMS + lane, terms)
-        store(scratch, region + _DEPTHS + lane, depths)
+    terms = as_singles(products) * load_span(tiles.steps, start) * across(np.float32(step))
+    terms = terms + load_span(tiles.own, start) + across(np.float32(constant))
+    depths = load_span(tiles.reach, start) * across(np.float32(radius)) - terms
+    store(scratch, at + _TERMS, terms)
+    store(scratch, at + _DEPTHS, depths)
 
 
 @inlined
@@ -211,8 +235,8 @@ def _open_rows(start: int, column: int, thresholds: Singles, scratch: Singles) -
     It also stores each row's limit: the most that the rest of a score can be, and still count.
     """
     depths, limits = (
-        load(scratch, _COLUMNS + _DEPTHS + (column & (TILE - 1))),
-        load(thresholds, column),
+        load_span(scratch, _COLUMNS + _DEPTHS + (column & (TILE - 1))),
+        load_span(thresholds, column),
     )
     deepest, deepest_wanted = splat(largest(depths)), splat(largest(depths + limits))
     highest, bits = splat(largest(limits)), 0
@@ -233,60 +257,76 @@ def _score_group(
     column: int,
     thresholds: Singles,
     scratch: Singles,
+    hits: Integers,
 ) -> int:
-    """Score 4 rows against one vector of columns. Return a bit for each pair that may count."""
+    """Score a group against a span of columns. Return how many pairs may count.
+
+    If any do, `hits` has a bit for each of them, and their scores are in the scratch array.
+    """
     rows, columns, depth = sketches.rows, sketches.columns, sketches.rows.shape[1]
     first, second = _member(group, 0), _member(group, 1)
     third, fourth = _member(group, 2), _member(group, 3)
-    a = b = c = d = splat(np.int32(0))
+    a = b = c = d = across(np.int32(0))
     k = 0
-    while k < depth:
-        words = load(columns, column * depth + k * SINGLE_LANES)
+    while True:
+        words = load_span(columns, column * depth + k * SPAN)
         a = add_pair_products(a, words, peek(rows, (start + first) * depth + k))
         b = add_pair_products(b, words, peek(rows, (start + second) * depth + k))
         c = add_pair_products(c, words, peek(rows, (start + third) * depth + k))
         d = add_pair_products(d, words, peek(rows, (start + fourth) * depth + k))
         k += 1
-    steps, terms = load(tiles.steps, column), load(scratch, _COLUMNS + (column & (TILE - 1)))
-    one = terms - as_singles(a) * steps * splat(peek(tiles.steps, start + first))
-    two = terms - as_singles(b) * steps * splat(peek(tiles.steps, start + second))
-    three = terms - as_singles(c) * steps * splat(peek(tiles.steps, start + third))
-    four = terms - as_singles(d) * steps * splat(peek(tiles.steps, start + fourth))
+        if k >= depth:
+            break
+    steps = load_span(tiles.steps, column)
+    terms = load_span(scratch, _COLUMNS + (column & (TILE - 1)))
+    one = terms - as_singles(a) * steps * across(peek(tiles.steps, start + first))
+    two = terms - as_singles(b) * steps * across(peek(tiles.steps, start + second))
+    three = terms - as_singles(c) * steps * across(peek(tiles.steps, start + third))
+    four = terms - as_singles(d) * steps * across(peek(tiles.steps, start + fourth))
     room = maximum(
         maximum(
-            splat(peek(scratch, _LIMITS + first)) - one,
-            splat(peek(scratch, _LIMITS + second)) - two,
+            splat(peek(scratch, _LIMITS + first)) - least_of_strips(one),
+            splat(peek(scratch, _LIMITS + second)) - least_of_strips(two),
         ),
         maximum(
-            splat(peek(scratch, _LIMITS + third)) - three,
-            splat(peek(scratch, _LIMITS + fourth)) - four,
+            splat(peek(scratch, _LIMITS + third)) - least_of_strips(three),
+            splat(peek(scratch, _LIMITS + fourth)) - least_of_strips(four),
         ),
     )
     if not lanes_at_most(splat(np.float32(0)), room):
         return 0
-    store(scratch, _SCORES, one)
-    store(scratch, _SCORES + SINGLE_LANES, two)
-    store(scratch, _SCORES + 2 * SINGLE_LANES, three)
-    store(scratch, _SCORES + 3 * SINGLE_LANES, four)
-    hits = 0
-    for place in range(4):
-        row, at = _member(group, place), _SCORES + place * SINGLE_LANES
-        scores = load(scratch, at) + splat(peek(scratch, _ROWS + row))
-        limits = maximum(load(thresholds, column), splat(peek(thresholds, start + row)))
-        hits |= lanes_at_most(scores, limits) << place * SINGLE_LANES
-        store(scratch, at, scores)
-    return hits
+    return (
+        _mark_hits(one, 0, start + first, column, thresholds, scratch, hits)
+        + _mark_hits(two, 1, start + second, column, thresholds, scratch, hits)
+        + _mark_hits(three, 2, start + third, column, thresholds, scratch, hits)
+        + _mark_hits(four, 3, start + fourth, column, thresholds, scratch, hits)
+    )
 
 
 @inlined
-def _score_pair(tiles: Tiles, sketches: Sketches, i: int, j: int, scratch: Singles) -> np.float32:
+def _mark_hits(
+    rest: Any,
+    place: int,
+    row: int,
+    column: int,
+    thresholds: Singles,
+    scratch: Singles,
+    hits: Integers,
+) -> int:
+    scores = rest + across(peek(scratch, _ROWS + (row & (TILE - 1))))
+    limits = maximum(load_span(thresholds, column), across(peek(thresholds, row)))
+    bits = lanes_at_most(scores, limits)
+    store(scratch, _SCORES + place * SPAN, scores)
+    store(hits, place, bits)
+    return count_bits(bits)
+
+
+@inlined
+def _score_pair(tiles: Tiles, i: int, j: int, scratch: Singles) -> np.float32:
     """The score that `_score_group` would give a pair from its whole rows."""
-    whole, (_, halves, width) = sketches.whole, sketches.whole.shape
-    product = np.int32(0)
-    for half in range(halves):
-        one, other = (i * halves + half) * width, (j * halves + halves - 1 - half) * width
-        for k in range(width):
-            product = np.int32(product + peek(whole, one + k) * peek(whole, other + k))
+    rows, depth, half = tiles.rows, tiles.rows.shape[1], tiles.half
+    product = _row_product(rows, i * depth, j * depth + half, depth - half)
+    product += _row_product(rows, i * depth + half, j * depth, half)
     cross = np.float32(product) * peek(tiles.steps, j) * peek(tiles.steps, i)
     return (
         peek(scratch, _COLUMNS + (j & (TILE - 1))) - cross + peek(scratch, _ROWS + (i & (TILE - 1)))
@@ -294,15 +334,27 @@ def _score_pair(tiles: Tiles, sketches: Sketches, i: int, j: int, scratch: Singl
 
 
 @inlined
+def _row_product(rows: Integers, one: int, other: int, words: int) -> int:
+    """The product of two runs of words. They are whole vectors wherever there are sketches."""
+    a = b = splat(np.int32(0))
+    stop = one + words
+    while one + SINGLE_LANES < stop:
+        a = add_pair_products(a, load(rows, one), load(rows, other))
+        b = add_pair_products(b, load(rows, one + SINGLE_LANES), load(rows, other + SINGLE_LANES))
+        one, other = one + 2 * SINGLE_LANES, other + 2 * SINGLE_LANES
+    if one < stop:
+        a = add_pair_products(a, load(rows, one), load(rows, other))
+    return np.int32(total(a + b))
+
+
+@inlined
 def _record(
-    query: Query, found: Lowest, thresholds: Singles, i: int, j: int, score: float, margin: float
+    query: Query, found: Lists, thresholds: Singles, i: int, j: int, score: float, margin: float
 ) -> None:
     u, v, z = query.u, query.v, query.z
     if i >= j or j >= len(z) or is_excluded(query.excluded, i, j):
         return
     if margin > query.accuracy * abs(score) + query.leeway * (peek(z, i) + peek(z, j)):
         score = difference_product(u, v, i, j) - peek(z, i) - peek(z, j)
-    count = found.scores.shape[1]
-    for point, partner in ((i, j), (j, i)):
-        offer(found, point, partner, score)
-        store(thresholds, point, min(peek(found.scores, (point + 1) * count - 1), CEILING))
+    store(thresholds, i, min(offer(found, i, j, score), CEILING))
+    store(thresholds, j, min(offer(found, j, i, score), CEILING))

@@ -11,17 +11,17 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.native_threads import serial_blas
-from graphfit.kernels.simd import SINGLE_LANES, aligned_zeros
+from graphfit.kernels.simd import SPAN, aligned_zeros
 from graphfit.kernels.workers import Workers
-from graphfit.search.tiles import Tiles
+from graphfit.search.tiles import WIDE, Tiles
 
-# Below these a scan is too quick for sketches to pay.
-_LEAST_COLUMNS, _LEAST_POINTS = 64, 4000
+# Below this a scan is too quick for sketches to pay.
+_LEAST_POINTS = 4000
 _SAMPLED_ROWS, _MOST_AXES = 1500, 255
 _ROWS_PER_CHUNK = 1024
 # In steps. Its square, added to that of the rest's length, covers all rounding in a product.
 _PADDING = 1000.0
-_MOST_COST = 0.7
+_MOST_COST = 0.9
 _ROUGH_DEVIATIONS = 3.5  # of the cosine between two random directions
 
 
@@ -49,7 +49,7 @@ class Sketcher:
         offsets = tiles.rows.view(np.int16).reshape(len(tiles.rows), 1 + bool(tiles.half), -1)
         n_points, halves, width = offsets.shape
         unshortened = Sketches(tiles.rows, tiles.columns, offsets[:0])
-        if width < _LEAST_COLUMNS or n_points < _LEAST_POINTS:
+        if width < WIDE or n_points < _LEAST_POINTS:
             return unshortened
         with serial_blas():
             axes, rests = self._principal = self._principal or _principal_axes(offsets[:, -1])
@@ -62,7 +62,7 @@ class Sketcher:
             axes = np.ascontiguousarray(axes[:, :count])
             depth = halves * (count + 1) // 2
             rows = aligned_zeros((n_points, depth), np.int32)
-            columns = aligned_zeros((n_points // SINGLE_LANES, depth, SINGLE_LANES), np.int32)
+            columns = aligned_zeros((n_points // SPAN, depth, SPAN), np.int32)
             sketches = Sketches(rows, columns, offsets)
             starts = range(0, n_points, _ROWS_PER_CHUNK)
             self._workers.run(_fill, [(sketches, axes, trust, start) for start in starts])
@@ -92,5 +92,5 @@ def _fill(sketches: Sketches, axes: Singles, trust: float, start: int) -> None:
     shorts[:, :-1] = np.rint(leading)
     shorts[:, -1] = np.ceil(math.sqrt(trust) * np.sqrt(np.maximum(squared, 0) + _PADDING**2))
     swapped = sketches.rows[start : start + size].reshape(size, halves, -1)[:, ::-1]
-    vectors = swapped.reshape(size // SINGLE_LANES, SINGLE_LANES, -1).transpose(0, 2, 1)
-    sketches.columns[start // SINGLE_LANES :][: len(vectors)] = vectors
+    vectors = swapped.reshape(size // SPAN, SPAN, -1).transpose(0, 2, 1)
+    sketches.columns[start // SPAN :][: len(vectors)] = vectors

@@ -15,6 +15,7 @@ from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     DOUBLE_LANES,
     SINGLE_LANES,
+    SPAN,
     aligned_zeros,
     load,
     peek,
@@ -33,6 +34,7 @@ _LENGTH = 32_000
 _SINGLE_ROUNDING = 2.0**-20  # of the few float32 operations that finish a score
 _UNDERFLOW = 1e-33
 _MOST_IMBALANCE = 1e8
+WIDE = 64  # from so many columns, rows are whole vectors, and may get sketches
 U_RADIUS, V_RADIUS, LEAST_OWN = range(3)
 
 
@@ -45,7 +47,7 @@ class Tiles(NamedTuple):
     """
 
     rows: Integers  # (n, depth) holding [a * balance, b / balance]
-    columns: Integers  # (n / SINGLE_LANES, depth, SINGLE_LANES) holding [b / balance, a * balance]
+    columns: Integers  # (n / SPAN, depth, SPAN) holding [b / balance, a * balance]
     steps: Singles
     margins: Singles
     own: Singles  # a @ b - z, less the margin
@@ -60,6 +62,8 @@ class Tiles(NamedTuple):
 def pack(u: Floats, v: Floats, z: Floats, n_columns: int, workers: Workers) -> Tiles:
     """The tiles of `padded` arrays."""
     n_tiles, words = -(-len(v) // TILE), -(-n_columns // 2)
+    if n_columns >= WIDE:
+        words += -words % SINGLE_LANES
     half, size = 0 if u is v else words, n_tiles * TILE
     centres, extents = aligned_zeros((n_tiles, 2, v.shape[1]), np.float64), np.zeros((n_tiles, 3))
     workers.split(_centre_tiles, n_tiles, 4 * u.size, u, v, centres, extents)
@@ -71,7 +75,7 @@ def pack(u: Floats, v: Floats, z: Floats, n_columns: int, workers: Workers) -> T
     own[len(v) :] = NEVER
     tiles = Tiles(
         aligned_zeros((size, half + words), np.int32),
-        aligned_zeros((size // SINGLE_LANES, half + words, SINGLE_LANES), np.int32),
+        aligned_zeros((size // SPAN, half + words, SPAN), np.int32),
         *(steps, margins, own, reach, centres, extents, half),
         balance=math.sqrt(ratio if half else 0.5),
         rounding=2 * error * (1 + error) + _SINGLE_ROUNDING,
@@ -111,8 +115,8 @@ def quantise(
     centres, half, balance, width = tiles.centres, tiles.half, tiles.balance, tiles.centres.shape[2]
     squared = (half > 0) * aa * balance**2 + bb / balance**2
     step = max(np.sqrt(squared) / _LENGTH, 1e-150)
-    _round(u, u_at, centres, 2 * tile * width, balance / step, row, at, half)
-    words = tiles.rows.shape[1] - half
+    _round(u, u_at, centres, 2 * tile * width, balance / step, row, at, min(half, width // 2))
+    words = min(tiles.rows.shape[1] - half, width // 2)
     _round(v, v_at, centres, (2 * tile + 1) * width, 1 / (balance * step), row, at + half, words)
     return step, tiles.rounding * squared + _UNDERFLOW
 
@@ -170,10 +174,8 @@ def _pack_tiles(first: int, last: int, tiles: Tiles, u: Floats, v: Floats, z: Fl
             margin += _SINGLE_ROUNDING * abs(z[i])
             tiles.steps[i], tiles.margins[i], tiles.reach[i] = step, margin, np.sqrt(aa)
             tiles.own[i], least = ab - z[i] - margin, min(least, ab - z[i] - margin)
-            corner = i // SINGLE_LANES * SINGLE_LANES * depth + i % SINGLE_LANES
+            corner = i // SPAN * SPAN * depth + i % SPAN
             for k in range(depth):
                 swapped = k + half - depth * (k + half >= depth)
-                store(
-                    tiles.columns, corner + k * SINGLE_LANES, peek(tiles.rows, i * depth + swapped)
-                )
+                store(tiles.columns, corner + k * SPAN, peek(tiles.rows, i * depth + swapped))
         tiles.extents[tile, LEAST_OWN] = least

@@ -13,7 +13,7 @@ from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.simd import DOUBLE_LANES, load, maximum, peek, splat, store
 from graphfit.kernels.workers import Workers, serial_blas
 from graphfit.search.layout import block_bounds
-from graphfit.search.lists import Excluded, Lowest, is_excluded, offer
+from graphfit.search.lists import Excluded, Lists, is_excluded, offer
 
 _MOST_BLOCK, _STRIPE = 1500, 32
 # Squared distances come from inner products unless that would cost a kernel value more digits.
@@ -60,7 +60,7 @@ def scan_kernel(
     blocks = [slice(*ends) for ends in pairwise(block_bounds(len(points), n_blocks).tolist())]
     reaches = [np.unique(mixing[block].indices) for block in blocks]
     rows = [mixing[block][:, reach] for block, reach in zip(blocks, reaches, strict=True)]
-    found, squares = Lowest.empty(cutoffs, LISTED), np.zeros((n_blocks, n_blocks))
+    found, squares = Lists.below(cutoffs, LISTED), np.zeros((n_blocks, n_blocks))
 
     def mixed(a: int, b: int) -> Floats:
         """``(M K)[a, b]``, a stripe at a time, so that the kernel values stay in the cache."""
@@ -91,7 +91,8 @@ def scan_kernel(
             workers.run(
                 scan_blocks, [(a, a ^ distance) for a in range(n_blocks) if a <= a ^ distance]
             )
-    return Findings.of(found, -2 * found.scores[:, -1], 4 * float(squares.sum()))
+    lowest = found.read()
+    return Findings.of(lowest, -2 * lowest.scores[:, -1], 4 * float(squares.sum()))
 
 
 def _distances(first: Floats, stripes: Floats, rate: float) -> Iterator[Floats]:
@@ -142,7 +143,7 @@ def _collect(
     corner: tuple[int, int],
     terms: Floats,
     excluded: Excluded,
-    found: Lowest,
+    found: Lists,
 ) -> float:
     """Offer a block's negative scores, and return the sum of their squares."""
     squares = 0.0

@@ -36,9 +36,7 @@ class Pairs(NamedTuple):
 
     def excluded(self, n_points: int) -> Excluded:
         """These pairs, in the form in which a search passes over them."""
-        starts = np.zeros(n_points + 1, np.int64)
-        np.cumsum(np.bincount(self.source, minlength=n_points), out=starts[1:])
-        return Excluded(starts, self.target)
+        return Excluded.of(*self, n_points)
 
 
 def pair_products(first: Reals, second: Reals, pairs: Pairs, workers: Workers) -> Floats:
