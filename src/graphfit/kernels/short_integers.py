@@ -53,5 +53,5 @@ def _native_products(builder: Any, first: Any, second: Any, name: str, lanes: in
         parts.append(builder.call(function, operands))
     while len(parts) > 1:
         both = list(range(2 * parts[0].type.count))
-        parts = [join_lanes(builder, *parts[k : k + 2], both) for k in range(0, len(parts), 2)]
+        parts = [join_lanes(builder, parts[k], parts[k + 1], both) for k in range(0, len(parts), 2)]
     return parts[0]

@@ -25,15 +25,15 @@ SINGLE_LANES = 16
 SPAN = 64 if "+avx512bw" in FEATURES else 16
 DOUBLE_LANES = 4
 REGISTER_BYTES = 32
-_CACHE_LINE = 64
+LINE_BYTES = 64
 INT32 = ir.IntType(32)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = int(math.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
+    raw = np.zeros(size + LINE_BYTES, np.uint8)
+    start = -raw.ctypes.data % LINE_BYTES
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
@@ -92,6 +92,27 @@ def load_register(typing: Any, array: Any, offset: Any) -> Any:
     """The `REGISTER_BYTES` that start at `offset`, as a vector of either precision."""
     vector = Vector(array.dtype, 8 * REGISTER_BYTES // array.dtype.bitwidth)
     return vector(array, offset), _reader(vector)
+
+
+@intrinsic
+def load_like(typing: Any, array: Any, offset: Any, like: Any) -> Any:
+    """As many elements from `offset` as the vector `like` has."""
+    vector = Vector(array.dtype, like.lanes)
+    return vector(array, offset, like), _reader(vector)
+
+
+def _zeros(n_bytes: int) -> Any:
+    def blank(typing: Any, array: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return ir.Constant(context.get_value_type(signature.return_type), None)
+
+        return Vector(array.dtype, 8 * n_bytes // array.dtype.bitwidth)(array), generate
+
+    return intrinsic(blank)
+
+
+# Zeros of an array's precision, which fill a register or a cache line.
+blank_register, blank_line = _zeros(REGISTER_BYTES), _zeros(LINE_BYTES)
 
 
 @intrinsic
@@ -249,6 +270,17 @@ def least_of_strips(typing: Any, span: Any) -> Any:
         return _folded(builder, arguments[0], _smaller, SINGLE_LANES)
 
     return Vector(span.element)(span), generate
+
+
+@intrinsic
+def as_register(typing: Any, vector: Any) -> Any:
+    """A vector of `REGISTER_BYTES` with the same total."""
+    register = Vector(vector.element, 8 * REGISTER_BYTES // vector.element.bitwidth)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _folded(builder, arguments[0], ir.IRBuilder.fadd, register.lanes)
+
+    return register(vector), generate
 
 
 @intrinsic

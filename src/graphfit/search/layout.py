@@ -8,10 +8,14 @@ from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     DOUBLE_LANES,
+    LINE_BYTES,
     REGISTER_BYTES,
     aligned_zeros,
+    as_register,
+    blank_line,
+    blank_register,
     load,
-    load_register,
+    load_like,
     register_lanes,
     splat,
     total,
@@ -25,9 +29,10 @@ _POWER_STEPS = 4
 
 
 def padded(points: Floats, dtype: type[np.floating] = np.float64) -> Any:
-    """An aligned copy with columns of zeros added, so that rows are whole vectors."""
+    """An aligned copy with columns of zeros added, so that a row is one register or whole lines."""
     n_points, width = points.shape
-    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
+    size = np.dtype(dtype).itemsize
+    lanes = (REGISTER_BYTES if width * size <= REGISTER_BYTES else LINE_BYTES) // size
     copy = aligned_zeros((n_points, -(-width // lanes) * lanes), dtype)
     copy[:, :width] = points
     return copy
@@ -57,38 +62,38 @@ def spatial_order(points: Floats, workers: Workers) -> Integers:
 
 
 @inlined
-def row_difference(rows: Reals, a: int, b: int) -> Any:
-    """The register at offset `a` less the one at `b`."""
-    return load_register(rows, a) - load_register(rows, b)
+def row_difference(rows: Reals, a: int, b: int, like: Any) -> Any:
+    """The vector at offset `a` less the one at `b`."""
+    return load_like(rows, a, like) - load_like(rows, b, like)
 
 
 @inlined
-def opaque_lanes(rows: Reals) -> int:
-    """`register_lanes` as a run-time value, which stops the compiler unrolling a short loop."""
-    return REGISTER_BYTES // rows.itemsize
+def line_lanes(rows: Reals) -> int:
+    """The elements in a cache line. As a run-time value, it stops a short loop being unrolled."""
+    return LINE_BYTES // rows.itemsize
 
 
 @inlined
-def partial_products(first: Reals, second: Reals, i: int, j: int, width: int, lanes: int) -> Any:
+def partial_products(
+    first: Reals, second: Reals, i: int, j: int, width: int, lanes: int, like: Any
+) -> Any:
     """A register whose total is the `difference_product`, for a width the compiler may know."""
     a, b, k = i * width, j * width, lanes
-    sums = row_difference(first, a, b) * row_difference(second, a, b)
+    sums = row_difference(first, a, b, like) * row_difference(second, a, b, like)
     while k < width:
-        sums = sums + row_difference(first, a + k, b + k) * row_difference(second, a + k, b + k)
+        one = row_difference(first, a + k, b + k, like)
+        sums = sums + one * row_difference(second, a + k, b + k, like)
         k += lanes
-    return sums
+    return as_register(sums)
 
 
 @inlined
 def difference_product(first: Reals, second: Reals, i: int, j: int) -> float:
     """``(first[i] - first[j]) @ (second[i] - second[j])`` for `padded` arrays."""
     width, lanes = first.shape[1], register_lanes(first)
-    # A loop over one or two registers would cost more than its body.
     if width == lanes:
-        return total(partial_products(first, second, i, j, lanes, lanes))
-    if width == 2 * lanes:
-        return total(partial_products(first, second, i, j, 2 * lanes, lanes))
-    return total(partial_products(first, second, i, j, width, opaque_lanes(first)))
+        return total(partial_products(first, second, i, j, lanes, lanes, blank_register(first)))
+    return total(partial_products(first, second, i, j, width, line_lanes(first), blank_line(first)))
 
 
 @inlined

@@ -5,7 +5,7 @@ partner. Keys sort as their scores do, so a partner is inserted without a branch
 go by index, whatever came first.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Excluded(NamedTuple):
         return cls(starts, np.concatenate([target, np.zeros(SINGLE_LANES, np.int32)]))
 
 
-def _flipped(bits: Integers) -> Integers:
+def _flipped(bits: Any) -> Any:
     """Turns the bits of floats into integers of the same order, and back."""
     return bits ^ (bits >> 63 & _MAGNITUDE_BITS)
 

@@ -55,7 +55,7 @@ class PairScanner:
         ran out, in which case only pairs of near rows were scored. A `sample` may also miss a few
         of its pairs, and is scanned on this machine unless it is `NEARLY_ALL`.
         """
-        excluded = excluded or Excluded.of(*np.empty((2, 0), np.int32), len(z))
+        excluded = excluded or Excluded.of(np.empty(0, np.int32), np.empty(0, np.int32), len(z))
         query = Query(u, self._v, z, accuracy, excluded, _ROUGH_LEEWAY if sample else 0.0)
         found = Lists.below(cutoffs, count)
         if self._cluster is None or sample not in (None, NEARLY_ALL):

@@ -344,7 +344,7 @@ def _row_product(rows: Integers, one: int, other: int, words: int) -> int:
         one, other = one + 2 * SINGLE_LANES, other + 2 * SINGLE_LANES
     if one < stop:
         a = add_pair_products(a, load(rows, one), load(rows, other))
-    return np.int32(total(a + b))
+    return total(a + b)
 
 
 @inlined

@@ -1,6 +1,7 @@
 """Features that are the points themselves, with residuals ``R = L X``."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,18 @@ from graphfit.fitting.solver.grams import Grams, empty_grams, fill_grams
 from graphfit.fitting.solver.interfaces import Deficits, Dual
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
-from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import DOUBLE_LANES, aligned_zeros, load, peek, splat, store
+from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.simd import (
+    aligned_zeros,
+    blank_line,
+    blank_register,
+    peek,
+    register_lanes,
+    scaled,
+    store,
+)
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import difference_product, padded
+from graphfit.search.layout import difference_product, padded, row_difference
 from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
 
@@ -117,14 +126,40 @@ def _apply_laplacian(
     first: int, last: int, points: Floats, incidence: Incidence, weights: Floats, residuals: Floats
 ) -> None:
     """Sum ``L @ points`` from differences, so that nothing cancels."""
+    width, lanes = points.shape[1], register_lanes(points)
+    if width == lanes:
+        _sum_steps(
+            first, last, points, incidence, weights, residuals, lanes, blank_register(points)
+        )
+    else:
+        _sum_steps(
+            first, last, points, incidence, weights, residuals, 2 * lanes, blank_line(points)
+        )
+
+
+@inlined
+def _sum_steps(
+    first: int,
+    last: int,
+    points: Floats,
+    incidence: Incidence,
+    weights: Floats,
+    residuals: Floats,
+    lanes: int,
+    zeros: Any,
+) -> None:
     width = points.shape[1]
     for i in range(first, last):
-        for place in range(incidence.starts[i], incidence.starts[i + 1]):
-            weight = splat(peek(weights, peek(incidence.edges, place)))
-            own, other = i * width, peek(incidence.others, place) * width
-            for k in range(0, width, DOUBLE_LANES):
-                term = weight * (load(points, own + k) - load(points, other + k))
-                store(residuals, own + k, load(residuals, own + k) + term)
+        start, stop = peek(incidence.starts, i), peek(incidence.starts, i + 1)
+        for k in range(0, width, lanes):
+            sums, place = zeros, start
+            while place < stop:
+                step = row_difference(
+                    points, i * width + k, peek(incidence.others, place) * width + k, zeros
+                )
+                sums = sums + scaled(step, peek(weights, peek(incidence.edges, place)))
+                place += 1
+            store(residuals, i * width + k, sums)
 
 
 @bare_kernel

@@ -1,6 +1,6 @@
 """Following the residuals through a sweep, column by column."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from graphfit.kernels.jit import inlined
 from graphfit.kernels.simd import (
     DOUBLE_LANES,
     aligned_zeros,
-    load_register,
+    load_like,
     scaled,
     store,
 )
@@ -47,14 +47,14 @@ def build_coordinates(cloud: Cloud) -> Coordinates:
 
 @inlined
 def move_residuals(
-    coordinates: Coordinates, i: int, j: int, width: int, lanes: int, step: float
+    coordinates: Coordinates, i: int, j: int, width: int, lanes: int, like: Any, step: float
 ) -> None:
     """Follow a `step` in the weight of an edge."""
     points, changes, _ = coordinates
     k = 0
     while k < width:
         a, b = i * width + k, j * width + k
-        move = scaled(row_difference(points, a, b), step)
-        store(changes, a, load_register(changes, a) + move)
-        store(changes, b, load_register(changes, b) - move)
+        move = scaled(row_difference(points, a, b, like), step)
+        store(changes, a, load_like(changes, a, like) + move)
+        store(changes, b, load_like(changes, b, like) - move)
         k += lanes

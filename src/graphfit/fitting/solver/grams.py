@@ -17,6 +17,7 @@ from graphfit.kernels.simd import (
     SINGLE_LANES,
     aligned_zeros,
     as_singles,
+    blank_register,
     load,
     load_register,
     peek,
@@ -129,14 +130,14 @@ def _fill(
     grams: Grams,
 ) -> None:
     depth, n_columns = steps.shape[1], points.shape[1]
-    zero = load_register(steps, 0) - load_register(steps, 0)
+    zero, like = blank_register(steps), blank_register(points)
     for i in range(first, last):
         start, corner = incidence.starts[i], grams.corners[i]
         count, width = incidence.starts[i + 1] - start, grams.starts[i + 1] - grams.starts[i]
         for a in range(count):
             j = incidence.others[start + a]
             for k in range(0, n_columns, register_lanes(points)):
-                step = row_difference(points, i * n_columns + k, j * n_columns + k)
+                step = row_difference(points, i * n_columns + k, j * n_columns + k, like)
                 store(steps, a * depth + k, as_singles(step))
         # In blocks of 2 rows by 4. The rows past `count` hold anything, and are not used.
         for a in range(0, count, 2):

@@ -10,6 +10,8 @@ from graphfit.fitting.solver.schedule import BATCH, Schedule
 from graphfit.kernels.batches import columns_at, lanes_of, totals, vector_of
 from graphfit.kernels.jit import inlined
 from graphfit.kernels.simd import (
+    blank_line,
+    blank_register,
     lanes_at_most,
     load,
     maximum,
@@ -21,7 +23,7 @@ from graphfit.kernels.simd import (
     store,
     where_negative,
 )
-from graphfit.search.layout import opaque_lanes, partial_products
+from graphfit.search.layout import line_lanes, partial_products
 
 _CACHED_BYTES = 100_000  # of one block
 _AHEAD = 4  # the batches by which rows are fetched early
@@ -48,24 +50,15 @@ def relax_edges(
         # The rows of another block may be in another core's cache, and many rows are in none.
         is_far = across_blocks or direct.points.nbytes > _CACHED_BYTES * len(schedule.runs)
         # The common widths get loops of their own, which the compiler unrolls.
+        walk, line = (first, last, way), blank_line(direct.points)
         if width == lanes:
-            _relax_directly(schedule, direct, lagrangian, first, last, way, lanes, lanes, is_far)
+            register = blank_register(direct.points)
+            _relax_directly(schedule, direct, lagrangian, walk, lanes, lanes, register, is_far)
         elif width == 2 * lanes:
-            _relax_directly(
-                schedule, direct, lagrangian, first, last, way, 2 * lanes, lanes, is_far
-            )
+            _relax_directly(schedule, direct, lagrangian, walk, 2 * lanes, 2 * lanes, line, is_far)
         else:
-            _relax_directly(
-                schedule,
-                direct,
-                lagrangian,
-                first,
-                last,
-                way,
-                width,
-                opaque_lanes(direct.points),
-                is_far,
-            )
+            lanes = line_lanes(direct.points)
+            _relax_directly(schedule, direct, lagrangian, walk, width, lanes, line, is_far)
     if grams is not None:
         _relax_through_grams(schedule, grams, lagrangian, first, last, way)
 
@@ -91,14 +84,13 @@ def _relax_directly(
     schedule: Schedule,
     direct: Coordinates,
     lagrangian: Lagrangian,
-    e: int,
-    last: int,
-    way: int,
+    walk: tuple[int, int, int],
     width: int,
     lanes: int,
+    like: Any,
     is_far: bool,
 ) -> None:
-    points, changes, _ = direct
+    (points, changes, _), (e, last, way) = direct, walk
     while e != last:
         if is_far and abs(last - e) > _LOOKAHEAD:
             _prefetch_rows(
@@ -109,16 +101,16 @@ def _relax_directly(
             )
         i, j = _batch(schedule.source, e), _batch(schedule.target, e)
         moved = totals(
-            partial_products(changes, points, i[0], j[0], width, lanes),
-            partial_products(changes, points, i[1], j[1], width, lanes),
-            partial_products(changes, points, i[2], j[2], width, lanes),
-            partial_products(changes, points, i[3], j[3], width, lanes),
+            partial_products(changes, points, i[0], j[0], width, lanes, like),
+            partial_products(changes, points, i[1], j[1], width, lanes, like),
+            partial_products(changes, points, i[2], j[2], width, lanes, like),
+            partial_products(changes, points, i[3], j[3], width, lanes, like),
         )
         steps = _take_steps(schedule, lagrangian, e, i, j, moved)
-        move_residuals(direct, i[0], j[0], width, lanes, steps[0])
-        move_residuals(direct, i[1], j[1], width, lanes, steps[1])
-        move_residuals(direct, i[2], j[2], width, lanes, steps[2])
-        move_residuals(direct, i[3], j[3], width, lanes, steps[3])
+        move_residuals(direct, i[0], j[0], width, lanes, like, steps[0])
+        move_residuals(direct, i[1], j[1], width, lanes, like, steps[1])
+        move_residuals(direct, i[2], j[2], width, lanes, like, steps[2])
+        move_residuals(direct, i[3], j[3], width, lanes, like, steps[3])
         e += way
 
 
