@@ -20,9 +20,10 @@ from graphfit.kernels.jit import intrinsic
 FEATURES = (
     codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 ).split(",")
+_HAS_WIDE_REGISTERS = "+avx512bw" in FEATURES
 SINGLE_LANES = 16
 # A span has as many lanes of 32 bits as let four of them stay in registers beside their operands.
-SPAN = 64 if "+avx512bw" in FEATURES else 16
+SPAN = 64 if _HAS_WIDE_REGISTERS else 16
 DOUBLE_LANES = 4
 REGISTER_BYTES = 32
 LINE_BYTES = 64
@@ -113,6 +114,7 @@ def _zeros(n_bytes: int) -> Any:
 
 # Zeros of an array's precision, which fill a register or a cache line.
 blank_register, blank_line = _zeros(REGISTER_BYTES), _zeros(LINE_BYTES)
+blank_widest = blank_line if _HAS_WIDE_REGISTERS else blank_register
 
 
 @intrinsic
@@ -273,6 +275,16 @@ def least_of_strips(typing: Any, span: Any) -> Any:
 
 
 @intrinsic
+def lane_count(typing: Any, vector: Any) -> Any:
+    """A vector's lanes, as a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant(types.intp, vector.lanes)
+
+    return types.intp(vector), generate
+
+
+@intrinsic
 def as_register(typing: Any, vector: Any) -> Any:
     """A vector of `REGISTER_BYTES` with the same total."""
     register = Vector(vector.element, 8 * REGISTER_BYTES // vector.element.bitwidth)
@@ -317,28 +329,20 @@ def maximum(typing: Any, first: Any, second: Any) -> Any:
     return first(first, first), generate
 
 
-@intrinsic
-def lanes_at_most(typing: Any, values: Any, limits: Any) -> Any:
-    """An integer with one bit set for each lane in which ``values <= limits``."""
+def _comparer(relation: str) -> Any:
+    def compare(typing: Any, first: Any, second: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            holds = builder.icmp_signed if first.element == types.int32 else builder.fcmp_ordered
+            bits = builder.bitcast(holds(relation, *arguments), ir.IntType(first.lanes))
+            return builder.zext(bits, ir.IntType(64))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _as_bits(builder, builder.fcmp_ordered("<=", *arguments))
+        return types.int64(first, first), generate
 
-    return types.int64(values, values), generate
-
-
-@intrinsic
-def lanes_equal(typing: Any, first: Any, second: Any) -> Any:
-    """An integer with one bit set for each lane in which two vectors of integers are equal."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _as_bits(builder, builder.icmp_signed("==", *arguments))
-
-    return types.int64(first, first), generate
+    return intrinsic(compare)
 
 
-def _as_bits(builder: Any, truths: Any) -> Any:
-    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), ir.IntType(64))
+# An integer with one bit set for each lane in which two vectors are so related.
+lanes_at_most, lanes_equal = _comparer("<="), _comparer("==")
 
 
 @intrinsic

@@ -23,7 +23,7 @@ from graphfit.kernels.simd import (
     store,
 )
 
-_PARTNER_BITS, _MAGNITUDE_BITS = 2**32 - 1, 2**63 - 1
+PARTNER_BITS, _MAGNITUDE_BITS = 2**32 - 1, 2**63 - 1
 _LARGEST = 1e300
 
 
@@ -47,7 +47,7 @@ class Lists(NamedTuple):
     def below(cls, cutoffs: Floats, length: int) -> "Lists":
         """Lists with room for so many partners that score below the `cutoffs`."""
         bits = (np.minimum(cutoffs, _LARGEST) + 0.0).view(np.int64)
-        return cls.filled(_flipped(bits) & ~_PARTNER_BITS, length)
+        return cls.filled(_flipped(bits) & ~PARTNER_BITS, length)
 
     @classmethod
     def filled(cls, last: Integers, length: int) -> "Lists":
@@ -63,7 +63,7 @@ class Lists(NamedTuple):
 
     def thresholds(self) -> Floats:
         """Each point's highest score that could still enter its list."""
-        return _flipped(self.last | _PARTNER_BITS).view(np.float64)
+        return _flipped(self.last | PARTNER_BITS).view(np.float64)
 
     def read(self) -> Lowest:
         """The partners and their scores."""
@@ -110,9 +110,9 @@ def is_excluded(excluded: Excluded, i: int, j: int) -> bool:
 def offer(lists: Lists, i: int, j: int, score: float) -> float:
     """Insert partner `j` into the list of `i`, and return that list's threshold."""
     bits = np.float64(score + 0.0).view(np.int64)
-    _insert(lists, i, _flipped_one(bits) & ~_PARTNER_BITS | j + 1)
+    _insert(lists, i, _flipped_one(bits) & ~PARTNER_BITS | j + 1)
     last = peek(lists.keys, i * lists.keys.shape[1] + lists.length - 1)
-    return np.int64(_flipped_one(last | _PARTNER_BITS)).view(np.float64)
+    return np.int64(_flipped_one(last | PARTNER_BITS)).view(np.float64)
 
 
 @inlined
@@ -136,5 +136,5 @@ def insert_all(lists: Lists, points: Integers, keys: Integers) -> None:
 def _read(keys: Integers, partners: Integers, scores: Integers) -> None:
     for i in range(len(keys)):
         for place in range(partners.shape[1]):
-            partners[i, place] = (keys[i, place] & _PARTNER_BITS) - 1
-            scores[i, place] = _flipped_one(keys[i, place] & ~_PARTNER_BITS)
+            partners[i, place] = (keys[i, place] & PARTNER_BITS) - 1
+            scores[i, place] = _flipped_one(keys[i, place] & ~PARTNER_BITS)

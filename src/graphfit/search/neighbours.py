@@ -50,10 +50,18 @@ class Cloud:
 
     def to_input(self, vectors: Floats) -> Floats:
         """A `padded` vector for each point, in the input's order of rows, columns and units."""
-        restored = np.zeros((len(vectors), len(self.constants)))
-        vectors = vectors[np.argsort(self.rows), : self.n_columns] * self.unit
-        with serial_blas():
-            restored[:, self.columns] = vectors if self.axes is None else vectors @ self.axes
+        order = np.argsort(self.rows)
+        vectors = vectors[order, : self.n_columns]
+        vectors *= self.unit
+        if self.axes is not None:
+            with serial_blas():
+                vectors = vectors @ self.axes
+        if len(self.columns) == len(self.constants):
+            return vectors
+        places = np.zeros(len(self.constants), int)
+        places[self.columns] = np.arange(len(self.columns))
+        restored = vectors.take(places, axis=1)
+        restored *= np.isin(np.arange(len(places)), self.columns)
         return restored
 
     def narrowed(self, workers: Workers) -> "Cloud":

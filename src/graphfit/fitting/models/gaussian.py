@@ -50,7 +50,8 @@ class GaussianSpace:
 
     def residuals(self, graph: Incidence, weights: Floats) -> "GaussianResiduals":
         shape = (len(self.cloud.points),) * 2
-        adjacency = sparse.csr_array((weights[graph.edges], graph.others, graph.starts), shape)
+        others = graph.others[: len(graph.edges)]
+        adjacency = sparse.csr_array((weights[graph.edges], others, graph.starts), shape)
         diagonal = adjacency.sum(axis=1) if self.kernel.less_one else np.ones(shape[0])
         return GaussianResiduals(self, sparse.csr_array(sparse.diags_array(diagonal) - adjacency))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers, Reals
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import peek, store
+from graphfit.kernels.simd import SINGLE_LANES, peek, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product
 from graphfit.search.lists import Excluded
@@ -127,32 +127,35 @@ class Incidence(NamedTuple):
     """Each point's candidates: point ``i`` has the places ``starts[i]:starts[i + 1]``."""
 
     starts: Integers
-    others: Integers  # the far end
+    others: Integers  # the far end, rising; with a spare vector after the last
     edges: Integers  # the index among the candidates
 
     @classmethod
     def of(cls, pairs: Pairs, n_points: int, chosen: Booleans | None = None) -> "Incidence":
         """List the `chosen` pairs, or all, under both of their ends."""
-        chosen = np.ones(len(pairs.source), bool) if chosen is None else chosen
-        others, edges = np.empty((2, 2 * int(np.count_nonzero(chosen))), np.int32)
-        starts = np.zeros(n_points + 2, np.int64)
-        _list_both_ends(pairs, chosen, starts, others, edges)
+        picks = np.arange(len(pairs.source)) if chosen is None else np.flatnonzero(chosen)
+        starts, edges = np.zeros(n_points + 2, np.int64), np.empty(2 * len(picks), np.int32)
+        others = np.empty(len(edges) + SINGLE_LANES, np.int32)
+        others[len(edges) :] = 0
+        _list_both_ends(pairs, picks, starts, others, edges)
         return cls(starts[:-1], others, edges)
 
 
 @bare_kernel
 def _list_both_ends(
-    pairs: Pairs, chosen: Booleans, starts: Integers, others: Integers, edges: Integers
+    pairs: Pairs, picks: Integers, starts: Integers, others: Integers, edges: Integers
 ) -> None:
-    for e in range(len(chosen)):
-        starts[pairs.source[e] + 2] += chosen[e]
-        starts[pairs.target[e] + 2] += chosen[e]
+    for e in picks:
+        for end in (peek(pairs.source, e), peek(pairs.target, e)):
+            store(starts, end + 2, peek(starts, end + 2) + 1)
     for i in range(2, len(starts)):
         starts[i] += starts[i - 1]
-    for e in range(len(chosen)):
-        if chosen[e]:
-            i, j = pairs.source[e], pairs.target[e]
-            others[starts[i + 1]], edges[starts[i + 1]] = j, e
-            others[starts[j + 1]], edges[starts[j + 1]] = i, e
-            starts[i + 1] += 1
-            starts[j + 1] += 1
+    for e in picks:
+        i, j = peek(pairs.source, e), peek(pairs.target, e)
+        one, other = peek(starts, i + 1), peek(starts, j + 1)
+        store(others, one, j)
+        store(others, other, i)
+        store(edges, one, e)
+        store(edges, other, e)
+        store(starts, i + 1, one + 1)
+        store(starts, j + 1, other + 1)

@@ -13,16 +13,17 @@ from graphfit.fitting.solver.candidates import Incidence, Pairs
 from graphfit.kernels.batches import totals
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
-    REGISTER_BYTES,
     SINGLE_LANES,
     aligned_zeros,
+    as_register,
     as_singles,
-    blank_register,
+    blank_line,
+    blank_widest,
+    lane_count,
     load,
-    load_register,
+    load_like,
     peek,
     prefetch,
-    register_lanes,
     scaled,
     store,
 )
@@ -30,7 +31,6 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.layout import row_difference
 
 MOST_BYTES = 2 << 30
-_LANES = REGISTER_BYTES // 4
 
 
 class Grams(NamedTuple):
@@ -46,7 +46,8 @@ class Grams(NamedTuple):
 
     def product_changes(self, pairs: Pairs, workers: Workers) -> Floats:
         """How far each candidate's ``(r_i - r_j) @ (x_i - x_j)`` has moved."""
-        return np.add(*self.changes[self.slots.T], dtype=np.float64)
+        ends = self.changes.take(self.slots)
+        return np.add(ends[:, 0], ends[:, 1], dtype=np.float64)
 
 
 def empty_grams(incidence: Incidence, most_width: float) -> Grams | None:
@@ -130,35 +131,43 @@ def _fill(
     grams: Grams,
 ) -> None:
     depth, n_columns = steps.shape[1], points.shape[1]
-    zero, like = blank_register(steps), blank_register(points)
+    zero, like = blank_widest(steps), blank_line(points)
     for i in range(first, last):
         start, corner = incidence.starts[i], grams.corners[i]
         count, width = incidence.starts[i + 1] - start, grams.starts[i + 1] - grams.starts[i]
         for a in range(count):
             j = incidence.others[start + a]
-            for k in range(0, n_columns, register_lanes(points)):
+            for k in range(0, n_columns, lane_count(like)):
                 step = row_difference(points, i * n_columns + k, j * n_columns + k, like)
                 store(steps, a * depth + k, as_singles(step))
         # In blocks of 2 rows by 4. The rows past `count` hold anything, and are not used.
-        for a in range(0, count, 2):
-            for b in range(0, min(a + 2, count), 4):
+        for b in range(0, count, 4):
+            for a in range(b, count, 2):
                 upper = lower = (zero, zero, zero, zero)
-                for k in range(0, depth, _LANES):
+                k = 0
+                while k < depth:
                     four = (
-                        load_register(steps, b * depth + k),
-                        load_register(steps, (b + 1) * depth + k),
-                        load_register(steps, (b + 2) * depth + k),
-                        load_register(steps, (b + 3) * depth + k),
+                        load_like(steps, b * depth + k, zero),
+                        load_like(steps, (b + 1) * depth + k, zero),
+                        load_like(steps, (b + 2) * depth + k, zero),
+                        load_like(steps, (b + 3) * depth + k, zero),
                     )
-                    upper = _add_products(upper, four, load_register(steps, a * depth + k))
-                    lower = _add_products(lower, four, load_register(steps, (a + 1) * depth + k))
-                store(block, 0, totals(upper[0], upper[1], upper[2], upper[3]))
-                store(block, 4, totals(lower[0], lower[1], lower[2], lower[3]))
+                    upper = _add_products(upper, four, load_like(steps, a * depth + k, zero))
+                    lower = _add_products(lower, four, load_like(steps, (a + 1) * depth + k, zero))
+                    k += lane_count(zero)
+                store(block, 0, _totals(upper))
+                store(block, 4, _totals(lower))
                 for row in range(a, min(a + 2, count)):
                     for column in range(b, min(b + 4, count)):
                         entry = peek(block, 4 * (row - a) + column - b)
                         store(grams.entries, corner + row * width + column, entry)
                         store(grams.entries, corner + column * width + row, entry)
+
+
+@inlined
+def _totals(sums: Any) -> Any:
+    a, b, c, d = sums
+    return totals(as_register(a), as_register(b), as_register(c), as_register(d))
 
 
 @inlined

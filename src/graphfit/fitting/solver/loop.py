@@ -11,7 +11,7 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.progress import Progress
 from graphfit.fitting.solver.descent import Descent
 from graphfit.fitting.solver.interfaces import Bound, Dual, Problem
-from graphfit.fitting.solver.search_policy import Search, SearchPolicy
+from graphfit.fitting.solver.search_policy import READY, Search, SearchPolicy
 from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
 from graphfit.fitting.solver.sweep_policy import SweepPolicy
 from graphfit.kernels.workers import Workers
@@ -105,7 +105,7 @@ class Solver:
             pairs = found.pairs
         new = self._descent.priced(pairs, present)
         n_added = self._record(search, new, error)
-        self._descent.admit(new, is_settled=self._is_settled)
+        self._descent.admit(new, is_settled=self._searching.is_settled)
         return n_added
 
     def _sample_until_level(self, error: float) -> Status | None:
@@ -141,7 +141,7 @@ class Solver:
         _log.debug("%s", standing)
         status = verdict(standing, self._tol)
         if status is None and len(found.pairs.source):
-            descent.admit(new, is_settled=self._is_settled)
+            descent.admit(new, is_settled=self._searching.is_settled)
         return status
 
     def _record(self, search: Search, new: Dual, error: float) -> int:
@@ -155,11 +155,6 @@ class Solver:
         # Among equals the latest is best, since it has the least local error.
         if objective <= self._objective * (1 + _ROUNDING):
             self._edges, self._objective = edges, objective
-
-    @property
-    def _is_settled(self) -> bool:
-        """Whether the candidates will be swept many times before they change."""
-        return self._searching.is_settled and not self._sweeping.style.shuffled
 
     @property
     def _is_last(self) -> bool:
@@ -195,7 +190,7 @@ class Solver:
         if objective <= tol * problem.floor:
             return 0.0, 0.0
         gap, local_error = self._gap(objective, bound), self._local_error(self._worst_inside)
-        if gap <= tol and (local_error <= tol or self._sweeping.is_stalled):
+        if gap <= READY * tol and (local_error <= tol or self._sweeping.is_stalled):
             # The quick bound leaves out the dearer repairs.
             bound = problem.bound(descent.dual(), None).value
             gap = max(gap, self._gap(objective, bound) if bound else self._worst_inside)

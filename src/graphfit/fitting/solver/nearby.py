@@ -1,16 +1,33 @@
-"""Looking for violating pairs among the neighbours of neighbours, in linear time."""
+"""Looking for violating pairs among the neighbours of neighbours, in linear time.
+
+Which pairs count is too random for the processor to guess, so the loops have no branches on it.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.fitting.solver.candidates import Incidence, Pairs
-from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import peek, prefetch, store
+from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.simd import (
+    SINGLE_LANES,
+    blank_line,
+    count_bits,
+    inserted,
+    lanes_at_most,
+    load,
+    maximum,
+    peek,
+    prefetch,
+    splat,
+    store,
+)
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import difference_product
-from graphfit.search.lists import Excluded
+from graphfit.search.layout import product_and_length
+from graphfit.search.lists import PARTNER_BITS, Excluded
 
-_LISTED = 6
+_LISTED, _LINE = 6, 8  # keys
 _LOOKAHEAD = 8
 _MOST_FOLLOWED = 40  # of a neighbour's edges, so that hubs cost no more than other points
 
@@ -25,19 +42,16 @@ def search_nearby(
 ) -> Pairs:
     """Each point's most useful violations among the later points two steps away in the `graph`."""
     n_points, width = points.shape
-    partners = np.full((n_points, _LISTED), -1, np.int32)
-    excluded = known.excluded(n_points)
+    keys, excluded = np.empty((n_points, _LINE), np.int64), known.excluded(n_points)
+    most_reached = _MOST_FOLLOWED * int(np.diff(graph.starts).max()) + SINGLE_LANES
 
     def walk(first: int, last: int) -> None:
-        scratch = (
-            np.full(n_points, -1, np.int32),
-            np.empty(n_points + 1, np.int32),
-            np.empty(_LISTED),
-        )
-        _walk(first, last, points, residuals, multipliers, excluded, graph, partners, *scratch)
+        scratch = np.full(n_points, -1, np.int32), np.empty(most_reached, np.int32)
+        _walk(first, last, points, residuals, multipliers, excluded, graph, keys, *scratch)
 
     workers.split(walk, n_points, 4 * len(graph.others) * (width + 8))
-    return Pairs.listed(partners, partners >= 0)
+    keys = -keys[:, :_LISTED]
+    return Pairs.listed(keys & PARTNER_BITS, keys > PARTNER_BITS)
 
 
 @bare_kernel
@@ -49,45 +63,58 @@ def _walk(
     multipliers: Floats,
     excluded: Excluded,
     graph: Incidence,
-    partners: Integers,
+    keys: Integers,
     seen: Integers,
     reached: Integers,
-    costs: Floats,
 ) -> None:
+    """A key is the leading half of a gain's bits and then the partner, all negated."""
     for i in range(first, last):
-        for place in range(excluded.starts[i], excluded.starts[i + 1]):
+        place = peek(excluded.starts, i)
+        while place < peek(excluded.starts, i + 1):
             store(seen, peek(excluded.ends, place), i)
-        count = 0
-        for place in range(graph.starts[i], graph.starts[i + 1]):
-            prefetch(graph.others, peek(graph.starts, peek(graph.others, place)))
-        for place in range(graph.starts[i], graph.starts[i + 1]):
-            middle = peek(graph.others, place)
-            start, stop = peek(graph.starts, middle), peek(graph.starts, middle + 1)
-            for onward in range(max(start, stop - _MOST_FOLLOWED), stop):
-                j = peek(graph.others, onward)
-                store(reached, count, j)
-                count += (j > i) & (peek(seen, j) != i)
-                store(seen, j, i)
-        for place in range(len(costs)):
-            costs[place] = 0.0
+            place += 1
+        count, n_reached, step = 0, _reach(graph, i, reached), 0
+        while step < n_reached:
+            j = peek(reached, step)
+            store(reached, count, j)
+            count, step = count + (peek(seen, j) != i), step + 1
+            store(seen, j, i)
+        best = blank_line(keys)
         for step in range(count):
             soon = peek(reached, min(step + _LOOKAHEAD, count - 1))
             prefetch(points, soon * points.shape[1])
             prefetch(residuals, soon * points.shape[1])
             prefetch(multipliers, soon)
             j = peek(reached, step)
-            cost = (
-                2 * difference_product(residuals, points, i, j)
-                - peek(multipliers, i)
-                - peek(multipliers, j)
-            )
-            place = len(costs) - 1
-            if cost < 0:
-                # Rank by the gain of a step, which is the cost squared over the curvature.
-                curvature = 4 * difference_product(points, points, i, j)
-                cost /= np.sqrt(curvature + abs(peek(multipliers, i)) + abs(peek(multipliers, j)))
-            if cost < costs[place]:
-                while place and cost < costs[place - 1]:
-                    costs[place], partners[i, place] = costs[place - 1], partners[i, place - 1]
-                    place -= 1
-                costs[place], partners[i, place] = cost, j
+            bits = np.float64(_gain(points, residuals, multipliers, i, j)).view(np.int64)
+            best = inserted(best, -(bits & ~PARTNER_BITS | j))
+        store(keys, i * _LINE, best)
+
+
+@inlined
+def _reach(graph: Incidence, i: int, reached: Integers) -> int:
+    """List the later points two steps from `i`, with repeats. They end their sorted lists."""
+    count, later = 0, splat(np.int32(i + 1))
+    for place in range(peek(graph.starts, i), peek(graph.starts, i + 1)):
+        prefetch(graph.others, peek(graph.starts, peek(graph.others, place + 2 * _LOOKAHEAD)))
+        middle = peek(graph.others, place)
+        stop = peek(graph.starts, middle + 1)
+        at = max(peek(graph.starts, middle), stop - _MOST_FOLLOWED)
+        while True:
+            size = min(stop - at, SINGLE_LANES)
+            n_later = count_bits(lanes_at_most(later, load(graph.others, at)) & ((1 << size) - 1))
+            at += size
+            store(reached, count, load(graph.others, at - n_later))
+            count += n_later
+            if at == stop:
+                break
+    return count
+
+
+@inlined
+def _gain(points: Reals, residuals: Reals, multipliers: Floats, i: int, j: int) -> Any:
+    """What a step along a pair would gain: its violation squared, over the curvature."""
+    product, length = product_and_length(residuals, points, i, j)
+    one, other = peek(multipliers, i), peek(multipliers, j)
+    violation = maximum(one + other - 2 * product, 0.0)
+    return violation / (4 * length + abs(one) + abs(other)) * violation

@@ -17,7 +17,7 @@ _GROWTH_WAIT, _LONGEST_WAIT = 0.05, 0.3
 _LEAST_LONG_WAIT = 10  # scans' worth of sweeps
 _ERROR_FALL = 10
 
-_READY, _FAR_FROM_READY = 0.8, 8  # times the tolerance
+READY, _FAR_FROM_READY = 0.8, 8  # times the tolerance
 _LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 40_000, 2
 _SAMPLE_SHARE, _LARGEST_SAMPLE = 0.2, 100_000
 _LEAST_NEARBY, _MOST_NEARBY = 2, 6  # with no proof: the searches from one sample to the next
@@ -82,7 +82,7 @@ class SearchPolicy:
         scan_cost = _SCAN_SWEEPS + self._n_points / density
         search, waited = self._choose(last, scan_cost, is_flat), sweeps - last.sweeps
         # The pairs that a scan finds widen the gap, so it waits for room to spare.
-        if error <= _READY * self._tol:
+        if error <= READY * self._tol:
             return search
         if search != "scan" or self.is_growing:
             return search if waited >= _GROWTH_WAIT * sweeps else None
