@@ -82,7 +82,8 @@ class Excluded(NamedTuple):
     @classmethod
     def of(cls, source: Integers, target: Integers, n_points: int) -> "Excluded":
         """Sorted pairs with ``source < target``."""
-        starts = np.searchsorted(source, np.arange(n_points + 1, dtype=np.int32))
+        starts = np.zeros(n_points + 1, np.int64)
+        _find_starts(source, starts)
         return cls(starts, np.concatenate([target, np.zeros(SINGLE_LANES, np.int32)]))
 
 
@@ -130,6 +131,14 @@ def insert_all(lists: Lists, points: Integers, keys: Integers) -> None:
     """Insert each of several keys into the list of its point."""
     for k in range(len(points)):
         _insert(lists, points[k], keys[k])
+
+
+@bare_kernel
+def _find_starts(source: Integers, starts: Integers) -> None:
+    for e in range(len(source)):
+        store(starts, peek(source, e) + 1, e + 1)
+    for i in range(1, len(starts)):
+        starts[i] = max(starts[i], starts[i - 1])
 
 
 @bare_kernel

@@ -11,7 +11,7 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.progress import Progress
 from graphfit.fitting.solver.descent import Descent
 from graphfit.fitting.solver.interfaces import Bound, Dual, Problem
-from graphfit.fitting.solver.search_policy import READY, Search, SearchPolicy
+from graphfit.fitting.solver.search_policy import FEW, READY, Search, SearchPolicy
 from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
 from graphfit.fitting.solver.sweep_policy import SweepPolicy
 from graphfit.kernels.workers import Workers
@@ -148,6 +148,8 @@ class Solver:
         n_added = int(np.count_nonzero(new.costs.slack < -self._tol))
         _log.debug("%s found %d pairs, of which %d violate", search, len(new.products), n_added)
         self._searching.record(search, self._sweeping.sweeps, n_added, error)
+        if n_added > FEW * self._n_points:
+            self._sweeping.record_growth()
         return n_added
 
     def _keep_if_best(self) -> None:

@@ -8,17 +8,17 @@ from graphfit.search.sampling import NEARLY_ALL, Sample
 Search = Literal["nearby", "sample", "scan"]
 
 # A scan's fixed cost, and one sweep more for so many points. Flat data lets it skip most pairs.
-_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 300, 3000
+_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 1000, 6000
 # Pairs found for each point. Above these the graph is still growing, a nearby search is worth
 # repeating, and a scan is worth repeating before the end.
-_GROWING, _FRUITFUL, _FEW = 1.0, 0.3, 0.1
+_GROWING, _FRUITFUL, FEW = 1.0, 0.3, 0.1
 # Shares of the sweeps so far: the wait between searches during growth, and the longest wait.
 _GROWTH_WAIT, _LONGEST_WAIT = 0.05, 0.3
 _LEAST_LONG_WAIT = 10  # scans' worth of sweeps
 _ERROR_FALL = 10
 
 READY, _FAR_FROM_READY = 0.8, 8  # times the tolerance
-_LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 40_000, 2
+_LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 100_000, 2
 _SAMPLE_SHARE, _LARGEST_SAMPLE = 0.2, 100_000
 _LEAST_NEARBY, _MOST_NEARBY = 2, 6  # with no proof: the searches from one sample to the next
 _ROUGH_SCANS = 2
@@ -89,7 +89,7 @@ class SearchPolicy:
         # A scan finds what the error hid from the last one. Close to the end, the scan that proves
         # the bound can do that too. But a pair that is found late starts a long convergence afresh.
         has_fallen = _FAR_FROM_READY * self._tol < error <= last.error / _ERROR_FALL
-        few = _FEW * (scan_cost / sweeps) ** 2
+        few = FEW * (scan_cost / sweeps) ** 2
         is_revealing = has_fallen and self._last_scan.added > few
         is_overdue = waited >= max(_LONGEST_WAIT * sweeps, _LEAST_LONG_WAIT * scan_cost)
         return search if is_revealing or is_overdue else None

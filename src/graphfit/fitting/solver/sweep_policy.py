@@ -7,10 +7,10 @@ from graphfit.fitting.solver.sweeps import Style
 
 # Light momentum is faster on most tables. Full momentum takes over when that is slow, and early on
 # data so flat that it is sure to be.
-LIGHT = Style(relaxation=1.15, multiplier_step=1.0, symmetric=False, ramp=12, most_momentum=0.7)
+LIGHT = Style(relaxation=1.1, multiplier_step=1.0, symmetric=False, ramp=20, most_momentum=0.9)
 # Where rows have many dimensions of their own, a point's edges all pull it one way, and in a fixed
 # order they pass the error round in circles. At first, momentum there is not worth its cost.
-SHUFFLED = LIGHT._replace(shuffled=True)
+SHUFFLED = LIGHT._replace(relaxation=1.15, ramp=12, most_momentum=0.7, shuffled=True)
 PLAIN = SHUFFLED._replace(multiplier_step=1.5, most_momentum=0.0)
 FULL = Style(relaxation=1.0, multiplier_step=1.0, symmetric=True, ramp=6, most_momentum=1.0)
 # A stall may be an oscillation with the multipliers, so they are slowed from then on. Or it may be
@@ -18,12 +18,13 @@ FULL = Style(relaxation=1.0, multiplier_step=1.0, symmetric=True, ramp=6, most_m
 STEADY = FULL._replace(multiplier_step=0.2)
 CALM = STEADY._replace(most_momentum=0.97)
 _CALM_SHARE = 0.4
-_MOST_PLAIN_SWEEPS, _MOST_LIGHT_SWEEPS = 32, 500
+_MOST_PLAIN_SWEEPS = 32
+_PATIENCE = 40  # sweeps in which light momentum must halve the error, unless the graph grows
 _FLAT_CURVATURE, _SURELY_STEEP_CURVATURE = 0.06, 0.9
 _SWEEPS_TO_JUDGE_CURVATURE = 24
 _LEAST_STALL = 1000
 _PLAIN_ROUND, _SHORTEST_ROUND, _LONGEST_ROUND = 4, 6, 160
-_ROUND_SHARE = 12
+_ROUND_SHARE = 8
 # Momentum is dropped at this share of the sweeps so far. While it runs it adds about tenfold to the
 # error, so it is dropped sooner where that may end the solve.
 _LEAST_RESTART_AGE, _RESTART_SHARE, _LATE_RESTART_SHARE, _LATE_ERROR = 300, 2 / 3, 1 / 4, 10
@@ -34,7 +35,7 @@ class SweepPolicy:
 
     def __init__(self, tol: float) -> None:
         self.style, self.sweeps, self.is_flat = PLAIN, 0, False
-        self._least_error, self._halved_at = math.inf, 0
+        self._least_error, self._halved_at, self._grown_at = math.inf, 0, 0
         self._tol, self._error = tol, math.inf
 
     @property
@@ -54,6 +55,10 @@ class SweepPolicy:
         share = _LATE_RESTART_SHARE if self._error < _LATE_ERROR * self._tol else _RESTART_SHARE
         return age > max(_LEAST_RESTART_AGE, share * self.sweeps)
 
+    def record_growth(self) -> None:
+        """Record that many new pairs came in, and raised the error."""
+        self._grown_at = self.sweeps
+
     def record(self, count: int, curvature: float, error: float) -> None:
         """Record a round of sweeps, and choose the style of the next."""
         self.sweeps, self._error = self.sweeps + count, error
@@ -66,7 +71,8 @@ class SweepPolicy:
         was_misjudged = self.style == LIGHT and curvature > _SURELY_STEEP_CURVATURE
         if was_misjudged or (self.style == PLAIN and self.sweeps > _MOST_PLAIN_SWEEPS):
             self.style = SHUFFLED
-        if not self.style.symmetric and (self.is_flat or self.sweeps > _MOST_LIGHT_SWEEPS):
+        is_slow = self.sweeps - max(self._halved_at, self._grown_at) > _PATIENCE
+        if not self.style.symmetric and (self.is_flat or is_slow):
             self.style = FULL
         if self.is_stalled or self.style == CALM:
             is_calm = self.is_stalled and math.log2(self.sweeps) % 1 < _CALM_SHARE
