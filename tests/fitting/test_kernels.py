@@ -14,6 +14,7 @@ from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.interfaces import Deficits
 from graphfit.fitting.solver.lagrangian import SLOPE, Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Prices, price
+from graphfit.fitting.solver.room import Room
 from graphfit.fitting.solver.schedule import BATCH, gather, scatter
 from graphfit.fitting.solver.sweep_policy import FULL, LIGHT, PLAIN
 from graphfit.fitting.solver.sweeps import sweep
@@ -108,7 +109,9 @@ def plain_sweeps(points, candidates, schedule, lagrangian, style, count):
 def swept(space, candidates, lagrangian, style, count, workers):
     base = plain_products(space.cloud.points, candidates.pairs, candidates.weights)
     chosen, state = np.ones(len(base), bool), space.tracker(candidates, is_settled=True)
-    schedule = gather(candidates, chosen, base, lagrangian, style.relaxation, workers)
+    schedule = gather(
+        candidates, chosen, base, lagrangian, style.relaxation, style.uptake, Room(), workers
+    )
     sweep(schedule, state, lagrangian, None, style, count, 0, workers)
     scatter(schedule, candidates, workers)
     return schedule, base + state.product_changes(candidates.pairs, workers)
@@ -147,7 +150,9 @@ def test_a_shuffled_sweep_steps_each_edge_once(workers):
 def test_a_schedule_holds_each_chosen_edge_once_in_batches_that_share_no_point(workers):
     _, candidates, lagrangian = problem(4000, 3, workers)
     chosen = np.random.default_rng(0).random(len(candidates.source)) < 0.8
-    schedule = gather(candidates, chosen, np.zeros(len(chosen)), lagrangian, 1.0, workers)
+    schedule = gather(
+        candidates, chosen, np.zeros(len(chosen)), lagrangian, 1.0, 1.0, Room(), workers
+    )
     is_edge = schedule.source != schedule.target
     assert sorted(schedule.picks[is_edge]) == np.flatnonzero(chosen).tolist()
     for start in range(0, len(is_edge), BATCH):

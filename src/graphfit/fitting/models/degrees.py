@@ -15,7 +15,7 @@ from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import common_factor, degrees_of, feasible_edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
-from graphfit.fitting.solver.interfaces import Bound, Deficits, Dual, Residuals, Space
+from graphfit.fitting.solver.interfaces import Bound, Deficits, Dual, Norms, Residuals, Space
 from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
@@ -25,6 +25,7 @@ from graphfit.kernels.workers import Workers
 _MOST_LOG_SCALE_STEP = 0.2
 _MOST_LOG_SOFTNESS_STEP = 1.0
 _LEAST_TRUST = 0.02
+_LAGGING_PENALTY = 3
 _STARTING_STEPS = 20
 _MOST_STARTING = 16  # a multiplier, over its point's scale
 _ROUNDING = 1e-15
@@ -38,6 +39,7 @@ class DegreeProblem:
 
     def __init__(self, space: Space, alpha: float) -> None:
         self.space, self._scales = space, local_scales(space.squared_distances)
+        self.can_lag, self._uptake = space.has_rows, 1.0
         self._budget = math.sqrt(alpha * len(self._scales))
         self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
         self._trust, self._last_step = 1.0, 0.0
@@ -69,7 +71,7 @@ class DegreeProblem:
         multipliers = self.lagrangian.multipliers()
         return Prices.of(multipliers, multipliers, self._scales)
 
-    def rebalance(self, costs: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts, uptake: float) -> float:
         """Find the best common factor for the weights, and the softness that meets the budget.
 
         Sweeps change the overall size of the weights slowly, so a softness that was steered by
@@ -88,7 +90,10 @@ class DegreeProblem:
             self._softness *= (softness / self._softness) ** self._trust
         for shortfalls in (lagrangian.table[:, SHORTFALL], lagrangian.previous):
             shortfalls += (1 - factor) * (lagrangian.targets - shortfalls)
-        lagrangian.raise_penalties()
+        # Penalties must not outweigh what the sweeps feel of the objective.
+        least = min(_LAGGING_PENALTY * uptake, 1) * self._scales
+        lagrangian.raise_penalties(None if uptake == self._uptake else least)
+        self._uptake = uptake
         lagrangian.set_softness(self._softness)
         return factor
 
@@ -98,16 +103,21 @@ class DegreeProblem:
         return edges, self.space.residuals(graph, edges.weight).squared_norm()
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
+        self,
+        candidates: Candidates,
+        products: Floats,
+        prices: Prices,
+        costs: ReducedCosts,
+        norms: Norms,
     ) -> tuple[float, float]:
-        degrees, squared_norm = self.lagrangian.degrees, costs.weighted_products
+        degrees = self.lagrangian.degrees
         if self._budget:
-            objective = common_factor(degrees, self._budget) ** 2 * squared_norm
+            objective = common_factor(degrees, self._budget) ** 2 * norms.own
         else:
             growth = 1 / np.clip(degrees, 1e-9, 1) - 1
             growth = np.maximum(growth[candidates.source], growth[candidates.target])
-            objective = squared_norm + 2 * abs(inner(growth * candidates.weights, products))
-        return objective, self._value(prices.multipliers - costs.lowering, squared_norm)
+            objective = norms.own + 2 * abs(inner(growth * candidates.weights, products))
+        return objective, self._value(prices.multipliers - costs.lowering, norms.priced)
 
     def repair(self, dual: Dual, workers: Workers) -> Dual:
         if dual.products.min(initial=0) >= 0:

@@ -31,7 +31,7 @@ _NEGLIGIBLE = 1e-9
 class GaussianSpace:
     """A `Space`, with the Laplacian's residuals or else the non-degree graph's."""
 
-    unit = 1.0
+    unit, has_rows = 1.0, False
     nearby_cost, sample_size = math.inf, 0  # it scans all pairs, even for a sample
 
     def __init__(self, cloud: Cloud, sigma: float, workers: Workers, *, laplacian: bool) -> None:

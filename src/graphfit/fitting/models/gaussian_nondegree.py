@@ -15,7 +15,7 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.models.gaussian import GaussianResiduals, GaussianSpace
 from graphfit.fitting.models.nondegree import FLOOR_SHARE, reconstruction_bound
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
-from graphfit.fitting.solver.interfaces import Bound, Dual, Residuals, Space
+from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
 from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
@@ -26,6 +26,7 @@ class GaussianNondegreeProblem:
     """A `Problem`."""
 
     self_weights: SelfWeights | None = None
+    can_lag = False
 
     def __init__(self, space: GaussianSpace) -> None:
         self.space: Space = space
@@ -48,7 +49,7 @@ class GaussianNondegreeProblem:
     def prices(self) -> Prices:
         return self._prices._replace(multipliers=self._zeros, rise=0.0, curvature=0.0)
 
-    def rebalance(self, costs: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts, uptake: float) -> float:
         return 1.0
 
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
@@ -56,7 +57,12 @@ class GaussianNondegreeProblem:
         return edges, self._gaussian.residuals(graph, edges.weight).squared_norm()
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
+        self,
+        candidates: Candidates,
+        products: Floats,
+        prices: Prices,
+        costs: ReducedCosts,
+        norms: Norms,
     ) -> tuple[float, float]:
         if self._valued[0] is not candidates:
             self._valued = candidates, self._gaussian.kernel_values(candidates.pairs)

@@ -48,6 +48,7 @@ class LinearSpace:
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
         is_wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS and len(cloud.points) <= _MOST_GRAM_POINTS
         self._uses_grams = is_wide and resolved and not columns_only
+        self.has_rows = not self._uses_grams
         self.nearby_cost = _NEARBY_COST * max(cloud.n_columns / _FEW_COLUMNS, 1)
         self.sample_size = _WIDE_SAMPLE if cloud.n_columns >= _LEAST_GRAM_COLUMNS else _SAMPLE
 
@@ -87,6 +88,9 @@ class LinearResiduals:
 
     def squared_norm(self) -> float:
         return inner(self.rows, self.rows)
+
+    def with_rows(self, rows: Floats) -> "LinearResiduals":
+        return replace(self, rows=rows)
 
     def exported(self) -> Floats:
         return self.cloud.to_input(self.rows)

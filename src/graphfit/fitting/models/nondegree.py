@@ -18,7 +18,7 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import degrees_of
 from graphfit.fitting.models.linear import LinearResiduals, LinearSpace
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
-from graphfit.fitting.solver.interfaces import Bound, Dual, Residuals, Space
+from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
 from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
@@ -40,6 +40,8 @@ class _WeightedResiduals(LinearResiduals):
 
 class NondegreeProblem:
     """A `Problem` of the cloud's points as given or, with a `plane`, centred and at that height."""
+
+    can_lag = False
 
     def __init__(self, space: LinearSpace, plane: float | None) -> None:
         cloud, self._on_plane = space.cloud, plane is not None
@@ -83,7 +85,7 @@ class NondegreeProblem:
     def prices(self) -> Prices:
         return self._prices(self._self_weights.products)
 
-    def rebalance(self, costs: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts, uptake: float) -> float:
         self.lagrangian.raise_penalties()
         self.lagrangian.set_softness(0.0)
         return 1.0
@@ -95,7 +97,12 @@ class NondegreeProblem:
         return edges, residuals.squared_norm() + self._height**2 * inner(shares, shares)
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
+        self,
+        candidates: Candidates,
+        products: Floats,
+        prices: Prices,
+        costs: ReducedCosts,
+        norms: Norms,
     ) -> tuple[float, float]:
         shares = self._shares + self._self_weights.changes
         squared_norm = costs.weighted_products + inner(shares, prices.multipliers) / 2

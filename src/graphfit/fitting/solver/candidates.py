@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers, Reals
+from graphfit.fitting.solver.room import Room
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import SINGLE_LANES, peek, store
 from graphfit.kernels.workers import Workers
@@ -65,23 +66,24 @@ class Candidates(NamedTuple):
     weights: Floats
     previous: Floats  # the weights before the last step of momentum
 
-    @classmethod
-    def empty(cls, size: int) -> "Candidates":
-        """Room for `size` candidates."""
-        return cls(np.empty(size, np.int32), np.empty(size, np.int32), *np.empty((3, size)))
-
     @property
     def pairs(self) -> Pairs:
         """The ends alone."""
         return Pairs(self.source, self.target)
 
     def merged(
-        self, keep: Booleans, values: TwoValues, new: "Candidates", new_values: TwoValues
+        self,
+        keep: Booleans,
+        values: TwoValues,
+        new: "Candidates",
+        new_values: TwoValues,
+        room: Room,
     ) -> tuple["Candidates", Floats, Floats]:
         """The candidates to `keep` and the `new` ones in one order, and two values of each."""
-        size = int(np.count_nonzero(keep)) + len(new.source)
-        merged, first, second = Candidates.empty(size), np.empty(size), np.empty(size)
-        _merge(self, values, np.flatnonzero(keep), new, new_values, merged, (first, second))
+        kept = np.flatnonzero(keep)
+        *arrays, first, second = room.take(len(kept) + len(new.source), 2, 5)
+        merged = Candidates(*arrays)
+        _merge(self, values, kept, new, new_values, merged, (first, second))
         return merged, first, second
 
 

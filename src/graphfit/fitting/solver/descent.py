@@ -8,8 +8,10 @@ from graphfit.core.arrays import Booleans, Floats
 from graphfit.core.graph import Edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.grams import Grams
-from graphfit.fitting.solver.interfaces import Dual, Problem, Residuals
+from graphfit.fitting.solver.interfaces import Dual, Norms, Problem, Residuals
+from graphfit.fitting.solver.lag import Lag
 from graphfit.fitting.solver.pricing import Prices, ReducedCosts, price
+from graphfit.fitting.solver.room import Room
 from graphfit.fitting.solver.schedule import gather, scatter
 from graphfit.fitting.solver.sweeps import Style, sweep
 from graphfit.kernels.workers import Workers
@@ -41,6 +43,8 @@ class Descent:
         self.age = self._inexact_sweeps = 0
         self._has_moved = False
         self._style: Style | None = None
+        self._lag: Lag | None = None
+        self._home, self._spare = Room(), Room()  # of the candidates, and for what comes next
         neighbours = problem.space.cloud.neighbours
         pairs = Pairs.listed(neighbours, neighbours >= 0)
         if start is not None:
@@ -57,25 +61,37 @@ class Descent:
 
     def advance(self, style: Style, count: int, *, restart: bool) -> int:
         """Sweep `count` times, or until time runs out. Return the number of sweeps."""
-        problem, candidates, state, workers = (
-            self._problem,
-            self.candidates,
-            self._state,
-            self._workers,
-        )
+        problem, candidates, workers = self._problem, self.candidates, self._workers
+        state = self._state
+        if style.uptake < 1:
+            self._rebase()
+        elif self._lag is not None:
+            self._lag, self._has_moved, self._inexact_sweeps = None, True, 1
+            self._make_exact()
         if style != self._style or (style.most_momentum and (restart or self.costs.uphill)):
             self._style, self.age, candidates.previous[:] = style, 0, 0
-        if (factor := problem.rebalance(self.costs)) != 1:
+        if (factor := problem.rebalance(self.costs, style.uptake)) != 1:
             earlier = (
                 (candidates.previous, state.previous) if self.age and style.most_momentum else ()
             )
             for values in (candidates.weights, self._base, state.changes, *earlier):
                 values *= factor
+        if style.uptake < 1:
+            self._lag = Lag.set_off(self._residuals, self._lag, state, style.uptake, factor)
         chosen, lagrangian = (
             self._within(min(_NEARLY_TIGHT, _TIGHT_ERRORS * self.costs.mean)),
             problem.lagrangian,
         )
-        schedule = gather(candidates, chosen, self._base, lagrangian, style.relaxation, workers)
+        schedule = gather(
+            candidates,
+            chosen,
+            self._base,
+            lagrangian,
+            style.relaxation,
+            style.uptake,
+            self._spare,
+            workers,
+        )
         count = sweep(
             schedule, state, lagrangian, problem.self_weights, style, count, self.age, workers
         )
@@ -83,13 +99,20 @@ class Descent:
         self.visits += count * len(schedule.picks)
         self.age, self._inexact_sweeps = self.age + count, self._inexact_sweeps + count
         self._has_moved = True
-        if self._inexact_sweeps >= _MOST_INEXACT_SWEEPS:
+        if self._lag or self._inexact_sweeps >= _MOST_INEXACT_SWEEPS:
             self._make_exact()
         else:
             self.products = state.product_changes(candidates.pairs, workers)
             self.products += self._base
             self._price()
         return count
+
+    @property
+    def norms(self) -> Norms:
+        """Unless the residuals lag, the products give both."""
+        if self._lag:
+            return Norms(self._lag.own.squared_norm(), self._residuals.squared_norm())
+        return Norms(self.costs.weighted_products, self.costs.weighted_products)
 
     def present(self) -> Dual:
         """Residuals and prices to search with."""
@@ -115,7 +138,9 @@ class Descent:
             (self._base, self.costs.slack),
             new.candidates,
             (new.products, new.costs.slack),
+            self._spare,
         )
+        self._home, self._spare = self._spare, self._home
         self.products, self.costs = self._base, replace(self.costs, slack=slack)
         had_slots = isinstance(self._state, Grams)
         del self._state  # so that two are never held at once
@@ -146,9 +171,11 @@ class Descent:
         if self._has_moved:
             if self._style and self._style.most_momentum:
                 self._state.previous[:] -= self._state.changes
-            self._state.changes[:] = 0
             del self._residuals  # so that two are never held at once
             self._compute_residuals()
+            if self._lag:
+                self._residuals = self._lag.arrive(self._residuals)
+            self._state.changes[:] = 0
             self._base, self._has_moved = self.products, False
 
     def _make_exact(self) -> None:

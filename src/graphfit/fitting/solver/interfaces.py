@@ -50,6 +50,24 @@ class Residuals(Protocol):
         """Search the neighbours of neighbours."""
 
 
+class RowResiduals(Residuals, Protocol):
+    """Residuals that are an array of the points' shape."""
+
+    @property
+    def rows(self) -> Floats:
+        """``R``."""
+
+    def with_rows(self, rows: Floats) -> "RowResiduals":
+        """Other residuals of the same points."""
+
+
+class Norms(NamedTuple):
+    """``|R|²``, for the weights' own residuals and for those that price them."""
+
+    own: float
+    priced: float
+
+
 class Dual(NamedTuple):
     """Residuals and prices, and what they say about some pairs."""
 
@@ -82,6 +100,7 @@ class Space(Protocol):
     unit: float  # one unit of length in the caller's units
     squared_distances: Floats  # between the features of the cloud's neighbours
     nearby_cost: float  # of `Residuals.nearby`, in sweeps; infinite if it can only scan all pairs
+    has_rows: bool  # whether residuals are `RowResiduals`, and every tracker is `Coordinates`
     sample_size: int  # the partners of a point that a fit with no proof scans
 
     def lengths(self, pairs: Pairs) -> Floats:
@@ -103,6 +122,7 @@ class Problem(Protocol):
     space: Space
     lagrangian: Lagrangian
     self_weights: SelfWeights | None
+    can_lag: bool  # whether its residuals are rows, which sweeps may let lag behind the weights
     floor: float  # an objective below this counts as this in the denominator of a gap
 
     def start(self, candidates: Candidates, products: Floats) -> None:
@@ -114,14 +134,19 @@ class Problem(Protocol):
     def prices(self) -> Prices:
         """The present prices."""
 
-    def rebalance(self, costs: ReducedCosts) -> float:
+    def rebalance(self, costs: ReducedCosts, uptake: float) -> float:
         """Prepare for a round of sweeps. Return a factor for the weights and residuals."""
 
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
         """Feasible edges near these, and their objective."""
 
     def estimate(
-        self, candidates: Candidates, products: Floats, prices: Prices, costs: ReducedCosts
+        self,
+        candidates: Candidates,
+        products: Floats,
+        prices: Prices,
+        costs: ReducedCosts,
+        norms: Norms,
     ) -> tuple[float, float]:
         """A quick objective and bound, as if there were no pairs but the candidates."""
 

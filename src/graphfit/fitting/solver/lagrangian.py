@@ -61,10 +61,14 @@ class Lagrangian(NamedTuple):
         self.targets[:] = 1 + multipliers / self.penalties
         self.table[:, SHORTFALL] = self.targets - degrees
 
-    def raise_penalties(self) -> None:
-        """Keep each penalty up with its multiplier, which could otherwise grow only slowly."""
+    def raise_penalties(self, least: Floats | None = None) -> None:
+        """Keep each penalty up with its multiplier, which could otherwise grow only slowly.
+
+        With `least`, a penalty may also fall as far as one that began from these scales.
+        """
         multipliers = (self.targets - 1) * self.penalties
-        np.maximum(self.penalties, _PENALTY * np.abs(multipliers), out=self.penalties)
+        floor = self.penalties if least is None else _PENALTY * least
+        np.maximum(floor, _PENALTY * np.abs(multipliers), out=self.penalties)
         shift = 1 + multipliers / self.penalties - self.targets
         for values in (self.targets, self.table[:, SHORTFALL], self.previous):
             values += shift

@@ -32,7 +32,10 @@ class Solver:
     ) -> None:
         self._problem, self._tol, self._certify, self._workers = problem, tol, certify, workers
         self._n_points = len(problem.space.cloud.points)
-        self._descent, self._sweeping = Descent(problem, start, workers), SweepPolicy(tol)
+        self._descent, self._sweeping = (
+            Descent(problem, start, workers),
+            SweepPolicy(tol, can_lag=problem.can_lag),
+        )
         self._searching = SearchPolicy(
             self._n_points,
             tol,
@@ -186,7 +189,7 @@ class Solver:
         """The gap and the local error, if there were no pairs but the candidates."""
         problem, descent, tol = self._problem, self._descent, self._tol
         objective, bound = problem.estimate(
-            descent.candidates, descent.products, descent.prices, descent.costs
+            descent.candidates, descent.products, descent.prices, descent.costs, descent.norms
         )
         objective = self._estimate = min(objective, self._objective)
         if objective <= tol * problem.floor:

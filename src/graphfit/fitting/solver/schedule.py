@@ -13,6 +13,7 @@ import numpy as np
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
+from graphfit.fitting.solver.room import Room
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import peek, store
 from graphfit.kernels.workers import Workers
@@ -34,6 +35,7 @@ class Schedule(NamedTuple):
 
     bounds: Integers  # of the blocks, in points
     runs: Integers  # (n_blocks, n_blocks + 1): task (a, b) is runs[a, b]:runs[a, b + 1]
+    uptake: float  # the share of a step that the residuals follow at once
     picks: Integers  # each swept edge's index among the candidates
     source: Integers
     target: Integers
@@ -49,6 +51,8 @@ def gather(
     base: Floats,
     lagrangian: Lagrangian,
     relaxation: float,
+    uptake: float,
+    room: Room,
     workers: Workers,
 ) -> Schedule:
     """Copy the `chosen` candidates into a schedule."""
@@ -63,7 +67,7 @@ def gather(
     workers.split(_order_edges, n_blocks, 8 * len(chosen), *arguments)
     ends = np.cumsum(runs[:, -1])
     runs += (ends - runs[:, -1])[:, None]
-    schedule = Schedule(bounds, runs, *np.empty((3, ends[-1]), np.int32), *np.empty((4, ends[-1])))
+    schedule = Schedule(bounds, runs, uptake, *room.take(int(ends[-1]), 3, 4))
     copied = schedule, order, starts, candidates, base, lagrangian, relaxation
     workers.split(_gather, n_blocks, 8 * len(chosen), *copied)
     return schedule
@@ -174,12 +178,16 @@ def _gather(
             e = peek(order, offset + place)
             is_edge = e >= 0
             e = e if is_edge else ~e
-            i, j, curvature = peek(source, e), peek(target, e), 4 * peek(lengths, e)
+            i, j, curvature = (
+                peek(source, e),
+                peek(target, e),
+                4 * schedule.uptake * peek(lengths, e),
+            )
             slope = peek(table, 2 * i + SLOPE) + peek(table, 2 * j + SLOPE)
             # A penalty that is not in force would slow a short edge down for nothing.
             least = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL))
             exact = (least < lagrangian.floor) & (slope > _EXACT_RATIO * curvature)
-            rate = -curvature if exact else relaxation / (curvature + slope)
+            rate = -curvature / min(relaxation, 1.0) if exact else relaxation / (curvature + slope)
             store(schedule.picks, place, e)
             store(schedule.source, place, i)
             store(schedule.target, place, j if is_edge else i)

@@ -19,6 +19,7 @@ from graphfit.kernels.simd import (
     prefetch,
     prefetch_to_write,
     register_lanes,
+    scaled,
     splat,
     store,
     where_negative,
@@ -182,4 +183,4 @@ def _take_steps(
     for place in range(BATCH - 1, -1, -1):
         store(table, 2 * i[place] + SHORTFALL, firsts[place])
         store(table, 2 * j[place] + SHORTFALL, seconds[place])
-    return lanes_of(steps)
+    return lanes_of(scaled(steps, schedule.uptake))

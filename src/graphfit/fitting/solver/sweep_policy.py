@@ -5,13 +5,17 @@ import math
 from graphfit.fitting.solver.pricing import STEEP_CURVATURE
 from graphfit.fitting.solver.sweeps import Style
 
-# Light momentum is faster on most tables. Full momentum takes over when that is slow, and early on
-# data so flat that it is sure to be.
+# Light momentum is fastest on most tables.
 LIGHT = Style(relaxation=1.1, multiplier_step=1.0, symmetric=False, ramp=20, most_momentum=0.9)
 # Where rows have many dimensions of their own, a point's edges all pull it one way, and in a fixed
 # order they pass the error round in circles. At first, momentum there is not worth its cost.
 SHUFFLED = LIGHT._replace(relaxation=1.15, ramp=12, most_momentum=0.7, shuffled=True)
 PLAIN = SHUFFLED._replace(multiplier_step=1.5, most_momentum=0.0)
+# On flat data the residuals lag. Full steps could then oscillate, and shorter ones still may.
+LAGGING = LIGHT._replace(relaxation=0.75, multiplier_step=0.5, most_momentum=0.0)
+_UPTAKE, _LEAST_UPTAKE = 0.12, 1e-3  # the first is times the root of the curvature
+_SHORTENING, _LEAST_RELAXATION = 0.7, 0.3
+# Full momentum takes over when any of those is slow, and on flat data whose residuals cannot lag.
 FULL = Style(relaxation=1.0, multiplier_step=1.0, symmetric=True, ramp=6, most_momentum=1.0)
 # A stall may be an oscillation with the multipliers, so they are slowed from then on. Or it may be
 # noise that the momentum feeds, so a part of each doubling of the sweeps is spent with less of it.
@@ -20,6 +24,7 @@ CALM = STEADY._replace(most_momentum=0.97)
 _CALM_SHARE = 0.4
 _MOST_PLAIN_SWEEPS = 32
 _PATIENCE = 40  # sweeps in which light momentum must halve the error, unless the graph grows
+_LEAST_OSCILLATION, _OSCILLATION_SHARE = 100, 1 / 3  # of the sweeps, with no new least error
 _FLAT_CURVATURE, _SURELY_STEEP_CURVATURE = 0.06, 0.9
 _SWEEPS_TO_JUDGE_CURVATURE = 24
 _LEAST_STALL = 1000
@@ -33,10 +38,11 @@ _LEAST_RESTART_AGE, _RESTART_SHARE, _LATE_RESTART_SHARE, _LATE_ERROR = 300, 2 / 
 class SweepPolicy:
     """Chooses the style of the sweeps from how fast the error falls."""
 
-    def __init__(self, tol: float) -> None:
+    def __init__(self, tol: float, *, can_lag: bool = False) -> None:
         self.style, self.sweeps, self.is_flat = PLAIN, 0, False
-        self._least_error, self._halved_at, self._grown_at = math.inf, 0, 0
-        self._tol, self._error = tol, math.inf
+        self._tol, self._can_lag = tol, can_lag
+        self._error = self._halved_error = self._least_error = math.inf
+        self._halved_at = self._improved_at = self._grown_at = 0
 
     @property
     def round_length(self) -> int:
@@ -62,18 +68,44 @@ class SweepPolicy:
     def record(self, count: int, curvature: float, error: float) -> None:
         """Record a round of sweeps, and choose the style of the next."""
         self.sweeps, self._error = self.sweeps + count, error
-        if error < self._least_error / 2:
-            self._least_error, self._halved_at = error, self.sweeps
+        if error < self._halved_error / 2:
+            self._halved_error, self._halved_at = error, self.sweeps
+        if error < self._least_error:
+            self._least_error, self._improved_at = error, self.sweeps
         self.is_flat = self.sweeps >= _SWEEPS_TO_JUDGE_CURVATURE and curvature < _FLAT_CURVATURE
-        is_steep = curvature > STEEP_CURVATURE or self.sweeps <= _PLAIN_ROUND  # too soon to say
-        if self.style.shuffled and not is_steep:
-            self.style = LIGHT
-        was_misjudged = self.style == LIGHT and curvature > _SURELY_STEEP_CURVATURE
-        if was_misjudged or (self.style == PLAIN and self.sweeps > _MOST_PLAIN_SWEEPS):
-            self.style = SHUFFLED
-        is_slow = self.sweeps - max(self._halved_at, self._grown_at) > _PATIENCE
-        if not self.style.symmetric and (self.is_flat or is_slow):
-            self.style = FULL
-        if self.is_stalled or self.style == CALM:
-            is_calm = self.is_stalled and math.log2(self.sweeps) % 1 < _CALM_SHARE
-            self.style = CALM if is_calm else STEADY
+        if self.style.symmetric:
+            self.style = self._with_full_momentum()
+        elif self.style.uptake < 1 or (self.is_flat and self._can_lag):
+            self.style = self._lagging(curvature)
+        else:
+            self.style = self._with_light_momentum(curvature)
+
+    def _with_light_momentum(self, curvature: float) -> Style:
+        if self.is_flat or self.sweeps - max(self._halved_at, self._grown_at) > _PATIENCE:
+            return FULL
+        if self.style == LIGHT:
+            return SHUFFLED if curvature > _SURELY_STEEP_CURVATURE else LIGHT
+        if curvature <= STEEP_CURVATURE and self.sweeps > _PLAIN_ROUND:  # or it is too soon to say
+            return LIGHT
+        return SHUFFLED if self.sweeps > _MOST_PLAIN_SWEEPS else self.style
+
+    def _lagging(self, curvature: float) -> Style:
+        style = self.style if self.style.uptake < 1 else LAGGING
+        waited = self.sweeps - self._improved_at
+        if waited > max(_LEAST_OSCILLATION, _OSCILLATION_SHARE * self.sweeps):
+            style = style._replace(relaxation=_SHORTENING * style.relaxation)
+            self._start_afresh()
+        if self.is_stalled or style.relaxation < _LEAST_RELAXATION:
+            self._start_afresh()
+            return FULL
+        return style._replace(uptake=max(_UPTAKE * math.sqrt(curvature), _LEAST_UPTAKE))
+
+    def _start_afresh(self) -> None:
+        """Judge a new style by its own errors."""
+        self._halved_error = self._least_error = math.inf
+        self._halved_at = self._improved_at = self.sweeps
+
+    def _with_full_momentum(self) -> Style:
+        if not (self.is_stalled or self.style == CALM):
+            return self.style
+        return CALM if self.is_stalled and math.log2(self.sweeps) % 1 < _CALM_SHARE else STEADY

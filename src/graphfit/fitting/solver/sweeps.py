@@ -37,6 +37,7 @@ class Style(NamedTuple):
     ramp: int  # the sweeps after which momentum repeats half of the last move
     most_momentum: float  # the limit of that share
     shuffled: bool = False  # take the edges in another order each time
+    uptake: float = 1.0  # below 1 the residuals lag, and take up this share of what they lack
 
 
 def sweep(
@@ -126,6 +127,8 @@ def _take_tasks(
                         _extrapolate_column(
                             self_weights.changes, self_weights.previous, first, last, share
                         )
+            if direct is not None and a == b and style.uptake < 1:
+                _move_on(direct, schedule.bounds[a], schedule.bounds[a + 1], 1 - style.uptake)
             run, mask = _SHUFFLED_RUN if style.shuffled else stop - start, 0
             while (mask + 1) * run < stop - start:
                 mask = 2 * mask + 1
@@ -175,10 +178,15 @@ def _carry_on(
     """Repeat a `share` of the last move of a range of points."""
     _extrapolate_column(lagrangian.table, lagrangian.previous, first, last, share)
     if direct is not None:
-        width = direct.points.shape[1]
-        _extrapolate(direct.changes, direct.previous, first * width, last * width, share)
+        _move_on(direct, first, last, share)
     if grams is not None:
         _extrapolate(grams.changes, grams.previous, grams.starts[first], grams.starts[last], share)
+
+
+@inlined
+def _move_on(direct: Coordinates, first: int, last: int, share: float) -> None:
+    width = direct.points.shape[1]
+    _extrapolate(direct.changes, direct.previous, first * width, last * width, share)
 
 
 @inlined
