@@ -25,7 +25,6 @@ from graphfit.kernels.workers import Workers
 _MOST_LOG_SCALE_STEP = 0.2
 _MOST_LOG_SOFTNESS_STEP = 1.0
 _LEAST_TRUST = 0.02
-_LAGGING_PENALTY = 3
 _STARTING_STEPS = 20
 _MOST_STARTING = 16  # a multiplier, over its point's scale
 _ROUNDING = 1e-15
@@ -39,7 +38,8 @@ class DegreeProblem:
 
     def __init__(self, space: Space, alpha: float) -> None:
         self.space, self._scales = space, local_scales(space.squared_distances)
-        self.can_lag, self._uptake = space.has_rows, 1.0
+        # The hard graph waits on its multipliers, and gains nothing from a lag.
+        self.can_lag, self._uptake = space.has_rows and alpha > 0, 1.0
         self._budget = math.sqrt(alpha * len(self._scales))
         self._softness = 1 / float(np.median(self._scales)) if alpha else 0.0
         self._trust, self._last_step = 1.0, 0.0
@@ -91,8 +91,7 @@ class DegreeProblem:
         for shortfalls in (lagrangian.table[:, SHORTFALL], lagrangian.previous):
             shortfalls += (1 - factor) * (lagrangian.targets - shortfalls)
         # Penalties must not outweigh what the sweeps feel of the objective.
-        least = min(_LAGGING_PENALTY * uptake, 1) * self._scales
-        lagrangian.raise_penalties(None if uptake == self._uptake else least)
+        lagrangian.raise_penalties(None if uptake == self._uptake else uptake * self._scales)
         self._uptake = uptake
         lagrangian.set_softness(self._softness)
         return factor

@@ -23,7 +23,7 @@ _N_SUMS = 4
 _MOST_SHARES, _LEAST_SHARE = 8, 8  # each thread's share has so many chunks, and an array of its own
 # A scan also takes pairs within a margin of violating, since each could cost a later scan. In many
 # dimensions, where the curvature is high, far more pairs are that close.
-_CURVATURES, _MARGINS = (0.2, 0.5), (0.12, 0.04)
+_CURVATURES, _MARGINS = (0.03, 0.1), (0.12, 0.04)
 STEEP_CURVATURE = 0.8
 _MARGIN_ERRORS = 15
 

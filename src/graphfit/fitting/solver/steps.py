@@ -49,7 +49,9 @@ def relax_edges(
     if direct is not None:
         width, lanes = direct.points.shape[1], register_lanes(direct.points)
         # The rows of another block may be in another core's cache, and many rows are in none.
-        is_far = across_blocks or direct.points.nbytes > _CACHED_BYTES * len(schedule.runs)
+        # On flat data, where the residuals lag, a block's own edges join near rows.
+        is_large = direct.points.nbytes > _CACHED_BYTES * len(schedule.runs)
+        is_far = across_blocks or (is_large and schedule.uptake == 1)
         # The common widths get loops of their own, which the compiler unrolls.
         walk, line = (first, last, way), blank_line(direct.points)
         if width == lanes:

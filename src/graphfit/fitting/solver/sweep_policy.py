@@ -12,9 +12,9 @@ LIGHT = Style(relaxation=1.1, multiplier_step=1.0, symmetric=False, ramp=20, mos
 SHUFFLED = LIGHT._replace(relaxation=1.15, ramp=12, most_momentum=0.7, shuffled=True)
 PLAIN = SHUFFLED._replace(multiplier_step=1.5, most_momentum=0.0)
 # On flat data the residuals lag. Full steps could then oscillate, and shorter ones still may.
-LAGGING = LIGHT._replace(relaxation=0.75, multiplier_step=0.5, most_momentum=0.0)
+LAGGING = LIGHT._replace(relaxation=0.85, most_momentum=0.0)
 _UPTAKE, _LEAST_UPTAKE = 0.12, 1e-3  # the first is times the root of the curvature
-_SHORTENING, _LEAST_RELAXATION = 0.7, 0.3
+_SHORTENING, _LEAST_RELAXATION = 0.5, 0.3
 # Full momentum takes over when any of those is slow, and on flat data whose residuals cannot lag.
 FULL = Style(relaxation=1.0, multiplier_step=1.0, symmetric=True, ramp=6, most_momentum=1.0)
 # A stall may be an oscillation with the multipliers, so they are slowed from then on. Or it may be
@@ -24,10 +24,9 @@ CALM = STEADY._replace(most_momentum=0.97)
 _CALM_SHARE = 0.4
 _MOST_PLAIN_SWEEPS = 32
 _PATIENCE = 40  # sweeps in which light momentum must halve the error, unless the graph grows
-_LEAST_OSCILLATION, _OSCILLATION_SHARE = 100, 1 / 3  # of the sweeps, with no new least error
 _FLAT_CURVATURE, _SURELY_STEEP_CURVATURE = 0.06, 0.9
 _SWEEPS_TO_JUDGE_CURVATURE = 24
-_LEAST_STALL = 1000
+_LEAST_STALL, _LEAST_LAGGING_STALL = 1000, 250
 _PLAIN_ROUND, _SHORTEST_ROUND, _LONGEST_ROUND = 4, 6, 160
 _ROUND_SHARE = 8
 # Momentum is dropped at this share of the sweeps so far. While it runs it adds about tenfold to the
@@ -41,8 +40,8 @@ class SweepPolicy:
     def __init__(self, tol: float, *, can_lag: bool = False) -> None:
         self.style, self.sweeps, self.is_flat = PLAIN, 0, False
         self._tol, self._can_lag = tol, can_lag
-        self._error = self._halved_error = self._least_error = math.inf
-        self._halved_at = self._improved_at = self._grown_at = 0
+        self._error = self._halved_error = math.inf
+        self._halved_at = self._grown_at = 0
 
     @property
     def round_length(self) -> int:
@@ -70,8 +69,6 @@ class SweepPolicy:
         self.sweeps, self._error = self.sweeps + count, error
         if error < self._halved_error / 2:
             self._halved_error, self._halved_at = error, self.sweeps
-        if error < self._least_error:
-            self._least_error, self._improved_at = error, self.sweeps
         self.is_flat = self.sweeps >= _SWEEPS_TO_JUDGE_CURVATURE and curvature < _FLAT_CURVATURE
         if self.style.symmetric:
             self.style = self._with_full_momentum()
@@ -91,19 +88,15 @@ class SweepPolicy:
 
     def _lagging(self, curvature: float) -> Style:
         style = self.style if self.style.uptake < 1 else LAGGING
-        waited = self.sweeps - self._improved_at
-        if waited > max(_LEAST_OSCILLATION, _OSCILLATION_SHARE * self.sweeps):
+        if self.sweeps - self._halved_at > max(_LEAST_LAGGING_STALL, self._halved_at):
+            self._halved_error, self._halved_at = (
+                math.inf,
+                self.sweeps,
+            )  # the next gets a fair trial
             style = style._replace(relaxation=_SHORTENING * style.relaxation)
-            self._start_afresh()
-        if self.is_stalled or style.relaxation < _LEAST_RELAXATION:
-            self._start_afresh()
+        if style.relaxation < _LEAST_RELAXATION:
             return FULL
         return style._replace(uptake=max(_UPTAKE * math.sqrt(curvature), _LEAST_UPTAKE))
-
-    def _start_afresh(self) -> None:
-        """Judge a new style by its own errors."""
-        self._halved_error = self._least_error = math.inf
-        self._halved_at = self._improved_at = self.sweeps
 
     def _with_full_momentum(self) -> Style:
         if not (self.is_stalled or self.style == CALM):
