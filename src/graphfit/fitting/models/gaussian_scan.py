@@ -10,12 +10,12 @@ from scipy import sparse
 from graphfit.core.arrays import Floats, Integers
 from graphfit.fitting.solver.pricing import LISTED, Findings
 from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import DOUBLE_LANES, load, maximum, peek, splat, store
+from graphfit.kernels.simd import blank_widest, lane_count, load_like, maximum, peek, scaled, store
 from graphfit.kernels.workers import Workers, serial_blas
 from graphfit.search.layout import block_bounds
 from graphfit.search.lists import Excluded, Lists, is_excluded, offer
 
-_MOST_BLOCK, _STRIPE = 1500, 32
+_MOST_BLOCK, _STRIPE, _BAND = 1500, 32, 16
 # Squared distances come from inner products unless that would cost a kernel value more digits.
 _MOST_EXPONENT_ERROR = 1e-11
 
@@ -63,7 +63,7 @@ def scan_kernel(
     found, squares = Lists.below(cutoffs, LISTED), np.zeros((n_blocks, n_blocks))
 
     def mixed(a: int, b: int) -> Floats:
-        """``(M K)[a, b]``, a stripe at a time, so that the kernel values stay in the cache."""
+        """``(M K)[a, b]`` and spare columns, a stripe at a time, which stays in the cache."""
         block, ends = rows[a], points[blocks[b]]
         stripes = np.resize(ends, (-(-len(ends) // _STRIPE), _STRIPE, ends.shape[1]))
         products, near = np.empty((block.shape[0], _STRIPE * len(stripes))), points[reaches[a]]
@@ -76,7 +76,7 @@ def scan_kernel(
                 products,
                 number * _STRIPE,
             )
-        return products[:, : len(ends)]
+        return products
 
     def scan_blocks(a: int, b: int) -> None:
         one = mixed(a, b)
@@ -122,18 +122,24 @@ def _multiply(
     offset: int,
 ) -> None:
     """A sparse matrix times a stripe of `values`, into the columns of `products` from `offset`."""
+    zeros = blank_widest(values)
+    lanes = lane_count(zeros)
     for i in range(len(starts) - 1):
-        for k in range(0, _STRIPE, 4 * DOUBLE_LANES):
-            a = b = c = d = splat(0.0)
-            for place in range(starts[i], starts[i + 1]):
-                entry, at = splat(peek(entries, place)), peek(columns, place) * _STRIPE + k
-                a, b = a + entry * load(values, at), b + entry * load(values, at + 4)
-                c, d = c + entry * load(values, at + 8), d + entry * load(values, at + 12)
+        for k in range(0, _STRIPE, 4 * lanes):
+            a = b = c = d = zeros
+            place = peek(starts, i)
+            while place < peek(starts, i + 1):
+                entry, at = peek(entries, place), peek(columns, place) * _STRIPE + k
+                a = a + scaled(load_like(values, at, zeros), entry)
+                b = b + scaled(load_like(values, at + lanes, zeros), entry)
+                c = c + scaled(load_like(values, at + 2 * lanes, zeros), entry)
+                d = d + scaled(load_like(values, at + 3 * lanes, zeros), entry)
+                place += 1
             at = i * products.shape[1] + offset + k
             store(products, at, a)
-            store(products, at + 4, b)
-            store(products, at + 8, c)
-            store(products, at + 12, d)
+            store(products, at + lanes, b)
+            store(products, at + 2 * lanes, c)
+            store(products, at + 3 * lanes, d)
 
 
 @bare_kernel
@@ -147,13 +153,16 @@ def _collect(
 ) -> float:
     """Offer a block's negative scores, and return the sum of their squares."""
     squares = 0.0
-    for a in range(one.shape[0]):
-        i = corner[0] + a
-        for b in range(max(0, i + 1 - corner[1]), one.shape[1]):
-            j = corner[1] + b
-            score = terms[i] + terms[j] - one[a, b] - other[b, a]
-            if score < 0 and not is_excluded(excluded, i, j):
-                squares += score * score
-                offer(found, i, j, score)
-                offer(found, j, i, score)
+    # A band of rows at a time, so that `other` is read in whole cache lines.
+    for top in range(0, len(one), _BAND):
+        for b in range(max(0, corner[0] + top + 1 - corner[1]), len(other)):
+            a, j = top, corner[1] + b
+            while a < min(top + _BAND, len(one), j - corner[0]):
+                i, crossed = corner[0] + a, peek(other, b * other.shape[1] + a)
+                score = peek(terms, i) + peek(terms, j) - peek(one, a * one.shape[1] + b) - crossed
+                if score < 0 and not is_excluded(excluded, i, j):
+                    squares += score * score
+                    offer(found, i, j, score)
+                    offer(found, j, i, score)
+                a += 1
     return squares
