@@ -108,7 +108,7 @@ def plain_sweeps(points, candidates, schedule, lagrangian, style, count):
 
 def swept(space, candidates, lagrangian, style, count, workers):
     base = plain_products(space.cloud.points, candidates.pairs, candidates.weights)
-    chosen, state = np.ones(len(base), bool), space.tracker(candidates, is_settled=True)
+    chosen, state = np.ones(len(base), bool), space.tracker(candidates, "long")
     schedule = gather(
         candidates, chosen, base, lagrangian, style.relaxation, style.uptake, Room(), workers
     )

@@ -18,7 +18,7 @@ from graphfit.search.lists import Excluded, Lists, Lowest
 from graphfit.search.sampling import NEARLY_ALL, Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
 from graphfit.search.sketches import Sketcher
-from graphfit.search.tiles import CEILING, pack
+from graphfit.search.tiles import CEILING, WIDE, pack
 
 _LEAST_THREADED_WORK = 1e8
 _MOST_TASK_WORK = 1e9
@@ -59,9 +59,9 @@ class PairScanner:
         query = Query(u, self._v, z, accuracy, excluded, _ROUGH_LEEWAY if sample else 0.0)
         found = Lists.below(cutoffs, count)
         if self._cluster is None or sample not in (None, NEARLY_ALL):
-            n_blocks = self._count_blocks(
-                query, _SAMPLE_THREADS if sample else self._workers.count, sample
-            )
+            is_rough = sample is not None and self._n_columns >= WIDE
+            n_threads = _SAMPLE_THREADS if is_rough else self._workers.count
+            n_blocks = self._count_blocks(query, n_threads, sample)
             is_complete = self.scan_rounds(query, found, n_blocks, range(n_blocks), sample)
         else:
             # The first round is scanned here, so that every worker starts from tight thresholds.

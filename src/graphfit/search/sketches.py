@@ -13,7 +13,7 @@ from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.native_threads import serial_blas
 from graphfit.kernels.simd import SPAN, aligned_zeros
 from graphfit.kernels.workers import Workers
-from graphfit.search.tiles import WIDE, Tiles
+from graphfit.search.tiles import Tiles
 
 # Below this a scan is too quick for sketches to pay.
 _LEAST_POINTS = 4000
@@ -49,7 +49,7 @@ class Sketcher:
         offsets = tiles.rows.view(np.int16).reshape(len(tiles.rows), 1 + bool(tiles.half), -1)
         n_points, halves, width = offsets.shape
         unshortened = Sketches(tiles.rows, tiles.columns, offsets[:0])
-        if width < WIDE or n_points < _LEAST_POINTS:
+        if not tiles.is_wide or n_points < _LEAST_POINTS:
             return unshortened
         with serial_blas():
             axes, rests = self._principal = self._principal or _principal_axes(offsets[:, -1])

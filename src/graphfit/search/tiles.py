@@ -57,6 +57,7 @@ class Tiles(NamedTuple):
     half: int  # the part of the depth that holds `a`; 0 where u is v
     balance: float  # makes `a` and `b` about equally long, so that they can share a step
     rounding: float  # a point's margin over its squared length
+    is_wide: bool
 
 
 def pack(u: Floats, v: Floats, z: Floats, n_columns: int, workers: Workers) -> Tiles:
@@ -79,6 +80,7 @@ def pack(u: Floats, v: Floats, z: Floats, n_columns: int, workers: Workers) -> T
         *(steps, margins, own, reach, centres, extents, half),
         balance=math.sqrt(ratio if half else 0.5),
         rounding=2 * error * (1 + error) + _SINGLE_ROUNDING,
+        is_wide=n_columns >= WIDE,
     )
     workers.split(_pack_tiles, n_tiles, 8 * u.size, tiles, u, v, z)
     return tiles

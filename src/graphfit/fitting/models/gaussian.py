@@ -15,7 +15,7 @@ from graphfit.core.arrays import Floats
 from graphfit.fitting.models.gaussian_scan import Kernel, scan_kernel
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.solver.grams import MOST_BYTES, Grams, empty_grams
-from graphfit.fitting.solver.interfaces import Deficits, Dual
+from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.pricing import Findings, Prices, inner
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.workers import Workers
@@ -55,7 +55,7 @@ class GaussianSpace:
         diagonal = adjacency.sum(axis=1) if self.kernel.less_one else np.ones(shape[0])
         return GaussianResiduals(self, sparse.csr_array(sparse.diags_array(diagonal) - adjacency))
 
-    def tracker(self, candidates: Candidates, is_settled: bool) -> Grams:
+    def tracker(self, candidates: Candidates, outlook: Outlook) -> Grams:
         points = self.cloud.points
         incidence = Incidence.of(candidates.pairs, len(points))
         grams = empty_grams(incidence, math.inf)

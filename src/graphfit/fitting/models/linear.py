@@ -1,5 +1,6 @@
 """Features that are the points themselves, with residuals ``R = L X``."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from graphfit.fitting.models.monotone import monotone_repair
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.solver.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
 from graphfit.fitting.solver.grams import Grams, empty_grams, fill_grams
-from graphfit.fitting.solver.interfaces import Deficits, Dual
+from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
 from graphfit.kernels.jit import bare_kernel, inlined
@@ -29,7 +30,8 @@ from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
 
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.
-_LEAST_GRAM_COLUMNS, _MOST_GRAM_POINTS = 96, 20_000
+_LEAST_GRAM_COLUMNS = {"long": 96, "brief": 256, "growing": math.inf}
+_MOST_GRAM_POINTS = 20_000
 # In sweeps. Among many columns a nearby search finds less, which counts as costing more.
 _NEARBY_COST, _FEW_COLUMNS = 14.0, 12
 _SAMPLE, _WIDE_SAMPLE = 4000, 40_000  # sketches make a wide table's sample cheap
@@ -46,11 +48,12 @@ class LinearSpace:
         self.squared_distances = cloud.squared_distances
         self.coordinates = build_coordinates(cloud)
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
-        is_wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS and len(cloud.points) <= _MOST_GRAM_POINTS
-        self._uses_grams = is_wide and resolved and not columns_only
+        is_wide = cloud.n_columns >= _LEAST_GRAM_COLUMNS["long"]
+        is_small = len(cloud.points) <= _MOST_GRAM_POINTS
+        self._uses_grams = is_wide and is_small and resolved and not columns_only
         self.has_rows = not self._uses_grams
         self.nearby_cost = _NEARBY_COST * max(cloud.n_columns / _FEW_COLUMNS, 1)
-        self.sample_size = _WIDE_SAMPLE if cloud.n_columns >= _LEAST_GRAM_COLUMNS else _SAMPLE
+        self.sample_size = _WIDE_SAMPLE if is_wide else _SAMPLE
 
     def lengths(self, pairs: Pairs) -> Floats:
         return pair_products(self.cloud.points, self.cloud.points, pairs, self.workers)
@@ -62,8 +65,8 @@ class LinearSpace:
         self.workers.split(_apply_laplacian, len(points), work, points, graph, weights, residuals)
         return LinearResiduals(self.cloud, self.workers, self.coordinates.points, graph, residuals)
 
-    def tracker(self, candidates: Candidates, is_settled: bool) -> Coordinates | Grams:
-        if not (self._uses_grams and is_settled):
+    def tracker(self, candidates: Candidates, outlook: Outlook) -> Coordinates | Grams:
+        if not self._uses_grams or self.cloud.n_columns < _LEAST_GRAM_COLUMNS[outlook]:
             return self.coordinates
         points = self.coordinates.points
         incidence = Incidence.of(candidates.pairs, len(points))

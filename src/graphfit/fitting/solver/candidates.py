@@ -71,6 +71,12 @@ class Candidates(NamedTuple):
         """The ends alone."""
         return Pairs(self.source, self.target)
 
+    def within(self, slack: Floats, most: float, workers: Workers) -> Booleans:
+        """Those with at most so much slack, or on the move."""
+        chosen = np.empty(len(slack), np.uint8)
+        workers.split(_choose, len(slack), 4 * len(slack), self, slack, most, chosen)
+        return chosen.view(bool)
+
     def merged(
         self,
         keep: Booleans,
@@ -78,13 +84,24 @@ class Candidates(NamedTuple):
         new: "Candidates",
         new_values: TwoValues,
         room: Room,
+        workers: Workers,
     ) -> tuple["Candidates", Floats, Floats]:
         """The candidates to `keep` and the `new` ones in one order, and two values of each."""
         kept = np.flatnonzero(keep)
         *arrays, first, second = room.take(len(kept) + len(new.source), 2, 5)
         merged = Candidates(*arrays)
-        _merge(self, values, kept, new, new_values, merged, (first, second))
+        sides = self, values, kept, new, new_values
+        workers.split(_merge, len(new.source) + 1, 8 * len(first), *sides, merged, (first, second))
         return merged, first, second
+
+
+@bare_kernel
+def _choose(
+    first: int, last: int, candidates: Candidates, slack: Floats, most: float, chosen: Integers
+) -> None:
+    for e in range(first, last):
+        is_moving = (peek(candidates.weights, e) > 0) | (peek(candidates.previous, e) > 0)
+        store(chosen, e, is_moving | (peek(slack, e) <= most))
 
 
 @inlined
@@ -107,6 +124,8 @@ def _copy(
 
 @bare_kernel
 def _merge(
+    first: int,
+    last: int,
     old: Candidates,
     old_values: TwoValues,
     kept: Integers,
@@ -115,8 +134,15 @@ def _merge(
     merged: Candidates,
     values: TwoValues,
 ) -> None:
-    k, n_new = 0, len(new.source)
-    for f in range(n_new + 1):
+    """Place a range of the new candidates, each after the old ones that come just before it."""
+    k, n_new, after = 0, len(new.source), len(kept) if first else 0
+    while k < after:  # bisect, past the old ones that come before this range
+        middle = (k + after) >> 1
+        if _key(old, peek(kept, middle)) < _key(new, first - 1):
+            k = middle + 1
+        else:
+            after = middle
+    for f in range(first, last):
         key = _key(new, f) if f < n_new else 1 << 62
         while k < len(kept) and _key(old, peek(kept, k)) < key:
             _copy(old, old_values, peek(kept, k), merged, values, k + f)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphfit.core.arrays import Booleans, Floats
+from graphfit.core.arrays import Booleans, Floats, Reals
 from graphfit.core.graph import Edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.grams import Grams
-from graphfit.fitting.solver.interfaces import Dual, Norms, Problem, Residuals
+from graphfit.fitting.solver.interfaces import Dual, Norms, Outlook, Problem, Residuals
 from graphfit.fitting.solver.lag import Lag
 from graphfit.fitting.solver.pricing import Prices, ReducedCosts, price
 from graphfit.fitting.solver.room import Room
@@ -21,6 +21,7 @@ _NEARLY_TIGHT, _TIGHT_ERRORS = 0.02, 10
 # and kept while it is below this multiple of the margin by which a scan admits pairs.
 _KEPT_MARGINS = 1.5
 _MOST_INEXACT_SWEEPS = 256
+_PIECES = 64
 
 
 class Descent:
@@ -50,7 +51,7 @@ class Descent:
         if start is not None:
             pairs = Pairs.between(*np.append(pairs, [start.source, start.target], axis=1))
         self.candidates = self._measure(pairs)
-        self._state = problem.space.tracker(self.candidates, is_settled=False)
+        self._state = problem.space.tracker(self.candidates, "growing")
         if start is not None:
             self.candidates.weights[:] = start.to_adjacency(self._n_points)[pairs]
         self._compute_residuals()
@@ -74,8 +75,8 @@ class Descent:
             earlier = (
                 (candidates.previous, state.previous) if self.age and style.most_momentum else ()
             )
-            for values in (candidates.weights, self._base, state.changes, *earlier):
-                values *= factor
+            scaled = candidates.weights, self._base, state.changes, *earlier
+            workers.split(_scale, _PIECES, sum(map(np.size, scaled)), scaled, factor)
         if style.uptake < 1:
             self._lag = Lag.set_off(self._residuals, self._lag, state, style.uptake, factor)
         chosen, lagrangian = (
@@ -139,12 +140,16 @@ class Descent:
             new.candidates,
             (new.products, new.costs.slack),
             self._spare,
+            self._workers,
         )
         self._home, self._spare = self._spare, self._home
         self.products, self.costs = self._base, replace(self.costs, slack=slack)
         had_slots = isinstance(self._state, Grams)
         del self._state  # so that two are never held at once
-        self._state = self._problem.space.tracker(self.candidates, is_settled)
+        outlook: Outlook = "brief" if self._style and self._style.shuffled else "long"
+        self._state = self._problem.space.tracker(
+            self.candidates, outlook if is_settled else "growing"
+        )
         if had_slots or isinstance(self._state, Grams):
             self.age = 0  # the last move is not known in the new slots
 
@@ -160,11 +165,7 @@ class Descent:
 
     def _within(self, slack: float) -> Booleans:
         """The candidates that are this close to tight, or on the move."""
-        return (
-            (self.candidates.weights > 0)
-            | (self.candidates.previous > 0)
-            | (self.costs.slack <= slack)
-        )
+        return self.candidates.within(self.costs.slack, slack, self._workers)
 
     def _rebase(self) -> None:
         """Bring the residuals up to date, and let the sweeps follow the changes from here."""
@@ -195,3 +196,9 @@ class Descent:
         prices = self._problem.prices()
         self.costs = price(self.candidates, self.products, prices, self._workers)
         self.prices = prices.at_error(self.costs.mean)
+
+
+def _scale(first: int, last: int, arrays: tuple[Reals, ...], factor: float) -> None:
+    """Each thread scales the same share of every array, and so keeps it in its own cache."""
+    for values in arrays:
+        values[len(values) * first // _PIECES : len(values) * last // _PIECES] *= factor

@@ -1,7 +1,7 @@
 """What the solver needs of a model. A model is a `Problem` over a `Space` of features."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.certificate import Witness
@@ -15,6 +15,9 @@ from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.workers import Workers
 from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
+
+# Whether the candidates will soon change, or be swept some dozens of times, or some hundreds.
+Outlook = Literal["growing", "brief", "long"]
 
 
 class Deficits(NamedTuple):
@@ -109,11 +112,8 @@ class Space(Protocol):
     def residuals(self, graph: Incidence, weights: Floats) -> Residuals:
         """The residuals of a graph."""
 
-    def tracker(self, candidates: Candidates, is_settled: bool) -> Coordinates | Grams:
-        """The state through which sweeps follow the candidates' products.
-
-        Candidates that are settled will be swept many times before they change.
-        """
+    def tracker(self, candidates: Candidates, outlook: Outlook) -> Coordinates | Grams:
+        """The state through which sweeps follow the candidates' products."""
 
 
 class Problem(Protocol):
