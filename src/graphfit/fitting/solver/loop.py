@@ -114,7 +114,10 @@ class Solver:
     def _sample_until_level(self, error: float) -> Status | None:
         """The end of a fit with no proof: the objective has stopped falling."""
         self._objectives.append((self._sweeping.sweeps, self._estimate))
-        is_level = has_levelled(self._objectives, error, self._tol) or not error
+        is_lagging = self._sweeping.style.uptake < 1
+        is_level = (
+            has_levelled(self._objectives, error, self._tol, is_lagging=is_lagging) or not error
+        )
         if not (is_level or self._is_last) and (self._search("sample", error) or error > self._tol):
             return None
         if not self._is_last:

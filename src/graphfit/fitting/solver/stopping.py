@@ -36,17 +36,24 @@ def verdict(standing: Standing, tol: float) -> Status | None:
     return "stopped" if is_last else None
 
 
-def has_levelled(objectives: Sequence[tuple[int, float]], error: float, tol: float) -> bool:
+def has_levelled(
+    objectives: Sequence[tuple[int, float]], error: float, tol: float, *, is_lagging: bool = False
+) -> bool:
     """Whether little is left to gain, given ``(sweeps, objective)`` before each sample so far.
 
     That is so if the last third of the sweeps hardly gained. It is also so if the candidates' own
     problem has a small `error`, and the gains fall so fast that all later ones add up to little.
+    While residuals lag, the objective rises and falls, and says nothing until the error is small.
     """
+    if is_lagging and error > max(_SETTLED_ERROR, tol):
+        return False
     now, latest = objectives[-1]
     earlier = min(
         (value for sweeps, value in objectives if 3 * sweeps <= 2 * now), default=math.inf
     )
     level = max(_LEVELLED, tol)
+    if latest > min(value for _, value in objectives) * (1 + level):
+        return False  # a setback is no sign that little is left
     if earlier <= latest * (1 + level):
         return True
     if len(objectives) < 3 or error > max(_SETTLED_ERROR, tol):
