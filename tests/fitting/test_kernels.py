@@ -10,15 +10,17 @@ from scipy.spatial.distance import cdist
 
 from graphfit.fitting.models.linear import LinearSpace
 from graphfit.fitting.models.monotone import monotone_repair
-from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.interfaces import Deficits
 from graphfit.fitting.solver.lagrangian import SLOPE, Lagrangian, local_scales
+from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import Prices, price
 from graphfit.fitting.solver.room import Room
 from graphfit.fitting.solver.schedule import BATCH, gather, scatter
-from graphfit.fitting.solver.sweep_policy import FULL, LIGHT, PLAIN
+from graphfit.fitting.solver.sweep_policy import FULL, LAGGING, LIGHT, PLAIN
 from graphfit.fitting.solver.sweeps import sweep
 from graphfit.kernels.workers import Workers
+from graphfit.search.layout import padded
 from graphfit.search.neighbours import build_cloud
 
 
@@ -68,18 +70,20 @@ def plain_sweeps(points, candidates, schedule, lagrangian, style, count):
         [np.arange(schedule.runs[a, b], schedule.runs[a, b + 1]) for a, b in tasks]
     )
     order = order[schedule.source[order] != schedule.target[order]]
+    uptake, lagging = style.uptake, plain_state(points, candidates.pairs, weights)[0]
     for number in range(count):
         share = min(number / (number + style.ramp), style.most_momentum)
         backward = style.symmetric and number % 2
         if not backward:
             weights, earlier = weights + share * (weights - earlier), weights
         residuals, degrees = plain_state(points, candidates.pairs, weights)
+        residuals = lagging = uptake * residuals + (1 - uptake) * lagging
         for place in order[::-1] if backward else order:
             e, ends = schedule.picks[place], [schedule.source[place], schedule.target[place]]
             direction, shortfalls = points[ends[0]] - points[ends[1]], targets[ends] - degrees[ends]
             gradient, curvature = (
                 2 * (residuals[ends[0]] - residuals[ends[1]]) @ direction,
-                4 * direction @ direction,
+                4 * uptake * direction @ direction,
             )
             if schedule.rates[place] > 0:
                 cost = gradient - slopes[ends] @ np.maximum(shortfalls, 0)
@@ -88,7 +92,7 @@ def plain_sweeps(points, candidates, schedule, lagrangian, style, count):
                 knots = np.sort([-1e3, *shortfalls, 1e3])
                 costs = (
                     gradient
-                    + curvature * knots
+                    + curvature / min(style.relaxation, 1) * knots
                     - np.maximum(shortfalls - knots[:, None], 0) @ slopes[ends]
                 )
                 most = 1 + 0.1 * max(weights[e], 0)
@@ -96,19 +100,20 @@ def plain_sweeps(points, candidates, schedule, lagrangian, style, count):
             step = max(step, -weights[e])
             weights[e] += step
             degrees[ends] += step
-            residuals[ends] += step * np.array([direction, -direction])
+            residuals[ends] += uptake * step * np.array([direction, -direction])
         estimates = slopes * np.maximum(targets - degrees, 0)
         targets += (
             style.multiplier_step
             * min(0.5, 1 - share)
             * (1 + estimates / lagrangian.penalties - targets)
         )
-    return weights, targets
+    return weights, targets, residuals
 
 
 def swept(space, candidates, lagrangian, style, count, workers):
     base = plain_products(space.cloud.points, candidates.pairs, candidates.weights)
-    chosen, state = np.ones(len(base), bool), space.tracker(candidates, "long")
+    outlook = "long" if style.uptake == 1 else "growing"  # Gram matrices take no lag
+    chosen, state = np.ones(len(base), bool), space.tracker(candidates, outlook)
     schedule = gather(
         candidates, chosen, base, lagrangian, style.relaxation, style.uptake, Room(), workers
     )
@@ -117,19 +122,22 @@ def swept(space, candidates, lagrangian, style, count, workers):
     return schedule, base + state.product_changes(candidates.pairs, workers)
 
 
-@pytest.mark.parametrize("style", [LIGHT, FULL], ids=["light", "full"])
+@pytest.mark.parametrize(
+    "style", [LIGHT, FULL, LAGGING._replace(uptake=0.3)], ids=["light", "full", "lagging"]
+)
 @pytest.mark.parametrize(("n_points", "width"), [(900, 3), (60, 7), (60, 13), (60, 40), (60, 100)])
 def test_sweeps_match_the_plain_update_rule(n_points, width, style, workers):
     space, candidates, lagrangian = problem(n_points, width, workers)
     _, untouched, before = problem(n_points, width, workers)
     schedule, products = swept(space, candidates, lagrangian, style, 4, workers)
     points = space.cloud.points
-    weights, targets = plain_sweeps(points, untouched, schedule, before, style, 4)
+    weights, targets, residuals = plain_sweeps(points, untouched, schedule, before, style, 4)
     assert (schedule.rates > 0).any()
     assert (schedule.rates < 0).any() or width >= 40
     np.testing.assert_allclose(candidates.weights, weights, atol=1e-5)
     np.testing.assert_allclose(lagrangian.targets, targets, atol=1e-5)
-    expected = plain_products(points, candidates.pairs, weights)
+    i, j = candidates.pairs
+    expected = ((residuals[i] - residuals[j]) * (points[i] - points[j])).sum(axis=1)
     np.testing.assert_allclose(products, expected, atol=1e-5 * np.abs(expected).max())
 
 
@@ -176,6 +184,41 @@ def test_the_scheduler_gives_one_result_on_any_number_of_threads(style):
         results.append(np.append(candidates.weights, lagrangian.targets))
     assert (results[0] == results[1]).all()
     assert (results[0] == results[2]).all()
+
+
+@pytest.mark.parametrize("width", [3, 13])
+def test_the_nearby_search_lists_the_best_gains_two_steps_away(width, workers):
+    space, candidates, _ = problem(300, width, workers)
+    points, pairs, rng = space.cloud.points, candidates.pairs, np.random.default_rng(0)
+    residuals, z = padded(rng.normal(size=(300, width)) / 10), rng.random(300) / 50
+    known, joined = np.zeros((2, 300, 300), int)
+    known[pairs], joined[pairs] = 1, (is_edge := rng.random(len(pairs.source)) < 0.9)
+    joined += joined.T
+    steps = points[:, None] - points
+    costs = 2 * ((residuals[:, None] - residuals) * steps).sum(axis=2) - z[:, None] - z
+    gains = np.minimum(costs, 0) ** 2 / (4 * (steps**2).sum(axis=2) + z[:, None] + z)
+    gains = np.triu(gains * (joined @ joined > 0) * (1 - known), 1)
+    expected = np.nonzero((gains > 0) & (gains >= np.sort(gains)[:, -6, None]))
+    found = search_nearby(points, residuals, z, pairs, Incidence.of(pairs, 300, is_edge), workers)
+    assert joined.sum(axis=1).max() > 16  # a hub, whose list takes two vectors
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("n_new", [0, 1, 60_000])
+def test_merging_on_threads_keeps_the_pairs_in_order_with_their_values(n_new, workers):
+    rng = np.random.default_rng(0)
+    pairs = Pairs.between(rng.integers(500, size=400_000), rng.integers(500, 1500, 400_000))
+    is_new = rng.permutation(len(pairs.source)) < n_new
+    keep, values = rng.random(len(is_new)) < 0.8, rng.random((5, len(is_new)))
+
+    def part(chosen):
+        arrays = [column[chosen] for column in (*pairs, *values)]
+        return Candidates(*arrays[:5]), tuple(arrays[5:])
+
+    old, old_values = part(~is_new)
+    merged, *rest = old.merged(keep[~is_new], old_values, *part(is_new), Room(), workers)
+    expected, expected_rest = part(keep | is_new)
+    np.testing.assert_array_equal([*merged, *rest], [*expected, *expected_rest])
 
 
 def test_pricing_matches_the_plain_formulas(workers):

@@ -16,6 +16,7 @@ from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhauste
 from graphfit.fitting.solver.sweep_policy import (
     CALM,
     FULL,
+    LAGGING,
     LIGHT,
     PLAIN,
     SHUFFLED,
@@ -58,6 +59,13 @@ def test_gains_that_fall_fast_have_levelled_once_the_candidates_are_solved():
     assert has_levelled(slow, 0.03, 0.06)
 
 
+def test_a_setback_has_not_levelled():
+    assert not has_levelled([(10, 1.1), (20, 1.0), (30, 50.0)], 0.01, 1e-4)
+    by_chance = [(10, 1.1), (20, 1.0), (25, 9.0), (30, 1.0)]
+    assert not has_levelled(by_chance, 1.0, 1e-4, is_lagging=True)
+    assert has_levelled(by_chance, 0.01, 1e-4, is_lagging=True)
+
+
 def test_effort_is_limited_by_the_size_of_the_problem():
     assert not is_exhausted(100, 50_000, 10**7, 20)
     assert is_exhausted(10_000, 50_000, 10**10, 20)
@@ -81,6 +89,46 @@ def test_the_style_follows_the_curvature_and_the_progress():
     assert styles(0.01, 0.5 ** np.arange(20)) == [PLAIN, LIGHT, FULL]
     assert styles(0.5, 0.9 ** np.arange(80)) == [PLAIN, LIGHT, FULL]
     assert set(styles(0.5, np.ones(80))) == {PLAIN, LIGHT, FULL, CALM, STEADY}
+
+
+@pytest.mark.parametrize("fall", [0.7, 1.0])
+def test_flat_data_lags_until_even_shorter_steps_stall(fall):
+    policy, seen = SweepPolicy(1e-4, can_lag=True), []
+    for error in fall ** np.arange(60):
+        policy.record(policy.round_length, 0.001, error)
+        seen += [policy.style] * (policy.style not in seen)
+    lagging = [style.relaxation / LAGGING.relaxation for style in seen if style.uptake < 1]
+    assert (lagging, FULL in seen) == (([1], False) if fall < 1 else ([1, 0.5], True))
+
+
+def flat_points(kind):
+    generator = np.random.default_rng(1)
+    plane = generator.random((4000, 2))
+    if kind == "sheet":  # wide enough to be swept in float32
+        return np.round(plane, 3) @ generator.standard_normal((2, 9))
+    return plane if kind == "plane" else generator.standard_normal((4000, 3))
+
+
+@pytest.mark.parametrize("kind", ["plane", "ball", "sheet"])
+def test_lagging_proves_the_same_optimum_as_momentum_in_fewer_sweeps(kind, monkeypatch):
+    points, lagging, momentum = flat_points(kind), [], []
+    graph = fit_graph(points, progress=lagging.append)
+    assert (fit_graph(points, n_jobs=1).adjacency != graph.adjacency).nnz == 0
+    monkeypatch.setattr(SweepPolicy, "_lagging", lambda *_: FULL)
+    other = fit_graph(points, progress=momentum.append).certificate
+    assert graph.certificate.status == other.status == "optimal"
+    assert not verify(graph).faults
+    assert graph.certificate.objective == pytest.approx(other.objective, rel=1e-4)
+    assert lagging[-1].sweeps < 0.6 * momentum[-1].sweeps
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_flat_data_with_no_proof_ends_near_the_optimum(seed):
+    generator = np.random.default_rng(seed)
+    walk = np.cumsum(generator.standard_normal((400, 2)), axis=0)
+    points, alpha = np.sin(walk @ generator.standard_normal((2, 6)) / 20), [0.1, 0.01][seed % 2]
+    bound = fit_graph(points, alpha=alpha).certificate.lower_bound
+    assert fit_graph(points, alpha=alpha, certify=False).certificate.objective < 1.03 * bound
 
 
 def test_sweeps_are_shuffled_again_if_the_curvature_was_misjudged():

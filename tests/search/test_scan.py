@@ -4,11 +4,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.neighbors import kneighbors_graph
+from sklearn.neighbors import NearestNeighbors
 
 from graphfit.fitting.solver.candidates import Pairs
+from graphfit.kernels.simd import FEATURES
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import padded, spatial_order
 from graphfit.search.sampling import Sample
@@ -86,14 +88,23 @@ def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
     assert (samples[0].partners != samples[1].partners).any()
 
 
-def test_a_processor_without_the_integer_instruction_finds_the_same_neighbours(tmp_path):
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_a_processor_with_fewer_instructions_finds_the_same_neighbours(features, tmp_path):
+    if features and features not in FEATURES:
+        pytest.skip("this processor cannot run that code")
+    rng = np.random.default_rng(0)
+    tables = rng.normal(size=(300, 7)), rng.normal(size=(4000, 70)) * 0.8 ** np.arange(70)
+    np.savez(tmp_path / "tables.npz", *tables)
     code = (
-        "import numpy as np, graphfit as gf;"
-        "X = np.random.default_rng(0).normal(size=(300, 7));"
-        "print(gf.knn_graph(X).adjacency.indices.tolist())"
+        "import sys, numpy as np, graphfit as gf;"
+        "print([gf.knn_graph(X).bandwidths.tolist() for X in np.load(sys.argv[1]).values()])"
     )
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    printed = subprocess.check_output([sys.executable, "-c", code], env=generic, text=True)
-    X = np.random.default_rng(0).normal(size=(300, 7))
-    nearest = kneighbors_graph(X, 10)
-    assert json.loads(printed) == (nearest + nearest.T).sorted_indices().indices.tolist()
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code, tmp_path / "tables.npz"],
+        env=os.environ | settings | {"NUMBA_CACHE_DIR": str(tmp_path)},
+    )
+    for X, tenths in zip(tables, json.loads(printed), strict=True):
+        np.testing.assert_allclose(
+            tenths, NearestNeighbors().fit(X).kneighbors(None, 10)[0][:, -1], rtol=3e-4
+        )

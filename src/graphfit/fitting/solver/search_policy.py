@@ -8,7 +8,7 @@ from graphfit.search.sampling import NEARLY_ALL, Sample
 Search = Literal["nearby", "sample", "scan"]
 
 # A scan's fixed cost, and one sweep more for so many points. Flat data lets it skip most pairs.
-_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 25, 1000, 6000
+_SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 1000, 6000
 # Pairs found for each point. Above these the graph is still growing, a nearby search is worth
 # repeating, and a scan is worth repeating before the end.
 _GROWING, _FRUITFUL, FEW = 0.5, 0.3, 0.1

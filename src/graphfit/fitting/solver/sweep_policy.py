@@ -13,7 +13,7 @@ SHUFFLED = LIGHT._replace(relaxation=1.15, ramp=12, most_momentum=0.7, shuffled=
 PLAIN = SHUFFLED._replace(multiplier_step=1.5, most_momentum=0.0)
 # On flat data the residuals lag. Full steps could then oscillate, and shorter ones still may.
 LAGGING = LIGHT._replace(relaxation=0.85, most_momentum=0.0)
-_UPTAKE, _LEAST_UPTAKE = 0.12, 1e-3  # the first is times the root of the curvature
+_UPTAKE, _UPTAKE_POWER, _LEAST_UPTAKE = 0.07, 0.4, 1e-3  # the power is of the curvature
 _SHORTENING, _LEAST_RELAXATION = 0.5, 0.3
 # Full momentum takes over when any of those is slow, and on flat data whose residuals cannot lag.
 FULL = Style(relaxation=1.0, multiplier_step=1.0, symmetric=True, ramp=6, most_momentum=1.0)
@@ -96,7 +96,7 @@ class SweepPolicy:
             style = style._replace(relaxation=_SHORTENING * style.relaxation)
         if style.relaxation < _LEAST_RELAXATION:
             return FULL
-        return style._replace(uptake=max(_UPTAKE * math.sqrt(curvature), _LEAST_UPTAKE))
+        return style._replace(uptake=max(_UPTAKE * curvature**_UPTAKE_POWER, _LEAST_UPTAKE))
 
     def _with_full_momentum(self) -> Style:
         if not (self.is_stalled or self.style == CALM):
