@@ -88,10 +88,8 @@ def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
     assert (samples[0].partners != samples[1].partners).any()
 
 
-@pytest.mark.parametrize("features", ["", "+avx2"])
+@pytest.mark.parametrize("features", ["", *({"+avx2"} & set(FEATURES))])
 def test_a_processor_with_fewer_instructions_finds_the_same_neighbours(features, tmp_path):
-    if features and features not in FEATURES:
-        pytest.skip("this processor cannot run that code")
     rng = np.random.default_rng(0)
     tables = rng.normal(size=(300, 7)), rng.normal(size=(4000, 70)) * 0.8 ** np.arange(70)
     np.savez(tmp_path / "tables.npz", *tables)

@@ -28,7 +28,7 @@ from graphfit.search.layout import product_and_length
 from graphfit.search.lists import PARTNER_BITS, Excluded
 
 _LISTED, _LINE = 6, 8  # keys
-_LOOKAHEAD = 8
+_LOOKAHEAD = SINGLE_LANES // 2  # twice this stays within the spare vector of an Incidence
 _MOST_FOLLOWED = 40  # of a neighbour's edges, so that hubs cost no more than other points
 
 
@@ -76,15 +76,14 @@ def _walk(
         count, n_reached, step = 0, _reach(graph, i, reached), 0
         while step < n_reached:
             j = peek(reached, step)
+            prefetch(points, j * points.shape[1])
+            prefetch(residuals, j * points.shape[1])
+            prefetch(multipliers, j)
             store(reached, count, j)
             count, step = count + (peek(seen, j) != i), step + 1
             store(seen, j, i)
         best = blank_line(keys)
         for step in range(count):
-            soon = peek(reached, min(step + _LOOKAHEAD, count - 1))
-            prefetch(points, soon * points.shape[1])
-            prefetch(residuals, soon * points.shape[1])
-            prefetch(multipliers, soon)
             j = peek(reached, step)
             bits = np.float64(_gain(points, residuals, multipliers, i, j)).view(np.int64)
             best = inserted(best, -(bits & ~PARTNER_BITS | j))
@@ -96,7 +95,8 @@ def _reach(graph: Incidence, i: int, reached: Integers) -> int:
     """List the later points two steps from `i`, with repeats. They end their sorted lists."""
     count, later = 0, splat(np.int32(i + 1))
     for place in range(peek(graph.starts, i), peek(graph.starts, i + 1)):
-        prefetch(graph.others, peek(graph.starts, peek(graph.others, place + 2 * _LOOKAHEAD)))
+        prefetch(graph.starts, peek(graph.others, place + 2 * _LOOKAHEAD))
+        prefetch(graph.others, peek(graph.starts, peek(graph.others, place + _LOOKAHEAD)))
         middle = peek(graph.others, place)
         stop = peek(graph.starts, middle + 1)
         at = max(peek(graph.starts, middle), stop - _MOST_FOLLOWED)
