@@ -26,7 +26,7 @@ _LEAST_BLOCK = 4 * TILE
 # Far pairs clear a distance by a wide margin and a reduced cost by a narrow one. So the variance
 # that sketches leave out costs the second more, unless a sample may miss a few.
 _REST_COST, _REST_COST_OF_BOUNDS = 1.0, 5.0
-# What rough sketches miss depends on the order of the tasks, so a sample always has the same ones.
+# What rough sketches miss depends on the order of the tasks, so those are always the same ones.
 _SAMPLE_THREADS = 8
 _ROUGH_LEEWAY = 0.02
 

@@ -2,7 +2,7 @@
 
 With ``a`` and ``b`` the offsets of two points from their tiles' centres, a score is a constant,
 a term in ``a``, a term in ``b``, and a cross term. The first three are cheap, and the lengths of
-the offsets bound the last. So most rows are ruled out against a whole vector of columns, and only
+the offsets bound the last. So most rows are ruled out against a whole span of columns, and only
 the rest are multiplied, first as sketches. A pair is passed over only if it clears its threshold by
 more than the worst rounding, and a score that rounding could distort is recomputed in float64.
 """
@@ -102,7 +102,6 @@ def _score_tiles(
     hits: Integers,
 ) -> None:
     centres, extents, width = tiles.centres, tiles.extents, tiles.centres.shape[2]
-    unshortened = Sketches(tiles.rows, tiles.columns, sketches.whole[:0])
     for band in range(column_tiles[0], column_tiles[1], _BAND):
         n_firsts = min(row_tiles[1], band + _BAND) - row_tiles[0]
         for turn in range(n_firsts * _BAND):
@@ -117,46 +116,67 @@ def _score_tiles(
                 continue
             step, margin = quantise(tiles, centres, centres, u_at, v_at, second, uu, vv, shift, 0)
             _point_terms(tiles, first, second, shift, step, uv - margin, scratch)
-            start = first * TILE
             for column in range(second * TILE, second * TILE + TILE, SPAN):
-                waiting = _open_rows(start, column, thresholds, scratch)
-                if column + SPAN < start + TILE:
-                    waiting &= (1 << (column + SPAN - start)) - 1
-                while waiting:
-                    # If fewer rows are left than a group holds, it is filled up and masked.
-                    group, valid = 0, 0
-                    for place in range(_GROUP):
-                        group |= (lowest_bit(waiting) & (TILE - 1)) << 8 * place
-                        valid, waiting = valid | (waiting != 0) << place, waiting & (waiting - 1)
-                    # Where the sketches leave many pairs open, the whole group is quicker.
-                    operands, n_hits = sketches, 0
-                    while True:
-                        n_hits = _score_group(
-                            tiles, operands, start, group, column, thresholds, scratch, hits
-                        )
-                        if not operands.whole.size or n_hits <= _MOST_LONE_PAIRS:
-                            break
-                        operands = unshortened
-                    if not n_hits:
-                        continue
-                    struck = 0
-                    for place in range(_GROUP):
-                        struck |= (peek(hits, place) != 0) << place
-                    struck &= valid
-                    while struck:
-                        place = lowest_bit(struck)
-                        lanes = peek(hits, place)
-                        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                        store(hits, place, lanes)
-                        struck ^= (lanes == 0) << place
-                        i, j = start + _member(group, place), column + lane
-                        score = peek(scratch, _SCORES + place * SPAN + lane)
-                        if operands.whole.size:
-                            score = _score_pair(tiles, i, j, scratch)
-                            if score > max(peek(thresholds, i), peek(thresholds, j)):
-                                continue
-                        error = margin + peek(tiles.margins, i) + peek(tiles.margins, j)
-                        _record(query, found, thresholds, i, j, score + error, error)
+                corner = first * TILE, column
+                _score_span(
+                    tiles, sketches, corner, margin, query, found, thresholds, scratch, hits
+                )
+
+
+@inlined
+def _score_span(
+    tiles: Tiles,
+    sketches: Sketches,
+    corner: tuple[int, int],
+    margin: float,
+    query: Query,
+    found: Lists,
+    thresholds: Singles,
+    scratch: Singles,
+    hits: Integers,
+) -> None:
+    """Score a tile of rows against a span of columns, and record the pairs that count."""
+    start, column = corner
+    waiting = _open_rows(start, column, thresholds, scratch)
+    if column + SPAN < start + TILE:
+        waiting &= (1 << (column + SPAN - start)) - 1
+    while waiting:
+        # If fewer rows are left than a group holds, it is filled up and masked.
+        group, valid = 0, 0
+        for place in range(_GROUP):
+            group |= (lowest_bit(waiting) & (TILE - 1)) << 8 * place
+            valid, waiting = valid | (waiting != 0) << place, waiting & (waiting - 1)
+        operands, n_hits = sketches, 0
+        while True:
+            n_hits = _score_group(tiles, operands, start, group, column, thresholds, scratch, hits)
+            if not operands.whole.size or n_hits <= _MOST_LONE_PAIRS:
+                break
+            # Where the sketches leave many pairs open, the whole group is quicker.
+            operands = Sketches(tiles.rows, tiles.columns, sketches.whole[:0])
+        struck = valid & _places_with_hits(hits) if n_hits else 0
+        while struck:
+            place = lowest_bit(struck)
+            lanes = peek(hits, place)
+            lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+            store(hits, place, lanes)
+            struck ^= (lanes == 0) << place
+            i, j = start + _member(group, place), column + lane
+            score = peek(scratch, _SCORES + place * SPAN + lane)
+            if operands.whole.size:
+                score = _score_pair(tiles, i, j, scratch)
+                if score > max(peek(thresholds, i), peek(thresholds, j)):
+                    continue
+            error = margin + peek(tiles.margins, i) + peek(tiles.margins, j)
+            _record(query, found, thresholds, i, j, score + error, error)
+
+
+@inlined
+def _places_with_hits(hits: Integers) -> int:
+    """A bit for each of a group's rows that has any."""
+    bits = 0
+    for place in range(_GROUP):
+        bits |= (peek(hits, place) != 0) << place
+    return bits
 
 
 @inlined

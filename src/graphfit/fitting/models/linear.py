@@ -19,6 +19,7 @@ from graphfit.kernels.simd import (
     aligned_zeros,
     blank_line,
     blank_register,
+    lane_count,
     peek,
     register_lanes,
     scaled,
@@ -30,7 +31,7 @@ from graphfit.search.neighbours import Cloud
 from graphfit.search.sampling import Sample
 
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.
-_LEAST_GRAM_COLUMNS = {"long": 96, "brief": 256, "growing": math.inf}
+_LEAST_GRAM_COLUMNS: dict[Outlook, float] = {"long": 96, "brief": 256, "growing": math.inf}
 _MOST_GRAM_POINTS = 20_000
 # In sweeps. Among many columns a nearby search finds less, which counts as costing more.
 _NEARBY_COST, _FEW_COLUMNS = 14.0, 12
@@ -133,15 +134,10 @@ def _apply_laplacian(
     first: int, last: int, points: Floats, incidence: Incidence, weights: Floats, residuals: Floats
 ) -> None:
     """Sum ``L @ points`` from differences, so that nothing cancels."""
-    width, lanes = points.shape[1], register_lanes(points)
-    if width == lanes:
-        _sum_steps(
-            first, last, points, incidence, weights, residuals, lanes, blank_register(points)
-        )
+    if points.shape[1] == register_lanes(points):
+        _sum_steps(first, last, points, incidence, weights, residuals, blank_register(points))
     else:
-        _sum_steps(
-            first, last, points, incidence, weights, residuals, 2 * lanes, blank_line(points)
-        )
+        _sum_steps(first, last, points, incidence, weights, residuals, blank_line(points))
 
 
 @inlined
@@ -152,18 +148,16 @@ def _sum_steps(
     incidence: Incidence,
     weights: Floats,
     residuals: Floats,
-    lanes: int,
     zeros: Any,
 ) -> None:
     width = points.shape[1]
     for i in range(first, last):
         start, stop = peek(incidence.starts, i), peek(incidence.starts, i + 1)
-        for k in range(0, width, lanes):
+        for k in range(0, width, lane_count(zeros)):
             sums, place = zeros, start
             while place < stop:
-                step = row_difference(
-                    points, i * width + k, peek(incidence.others, place) * width + k, zeros
-                )
+                j = peek(incidence.others, place)
+                step = row_difference(points, i * width + k, j * width + k, zeros)
                 sums = sums + scaled(step, peek(weights, peek(incidence.edges, place)))
                 place += 1
             store(residuals, i * width + k, sums)

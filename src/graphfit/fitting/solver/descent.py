@@ -66,7 +66,7 @@ class Descent:
         state = self._state
         if style.uptake < 1:
             self._rebase()
-        elif self._lag is not None:
+        elif self._lag is not None:  # go back to the weights' own residuals
             self._lag, self._has_moved, self._inexact_sweeps = None, True, 1
             self._make_exact()
         if style != self._style or (style.most_momentum and (restart or self.costs.uphill)):

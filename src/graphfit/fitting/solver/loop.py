@@ -32,10 +32,8 @@ class Solver:
     ) -> None:
         self._problem, self._tol, self._certify, self._workers = problem, tol, certify, workers
         self._n_points = len(problem.space.cloud.points)
-        self._descent, self._sweeping = (
-            Descent(problem, start, workers),
-            SweepPolicy(tol, can_lag=problem.can_lag),
-        )
+        self._descent = Descent(problem, start, workers)
+        self._sweeping = SweepPolicy(tol, can_lag=problem.can_lag)
         self._searching = SearchPolicy(
             self._n_points,
             tol,
