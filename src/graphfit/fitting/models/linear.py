@@ -28,7 +28,7 @@ from graphfit.kernels.simd import (
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product, padded, row_difference
 from graphfit.search.neighbours import Cloud
-from graphfit.search.sampling import Sample
+from graphfit.search.sampling import NEARLY_ALL, Sample
 
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.
 _LEAST_GRAM_COLUMNS: dict[Outlook, float] = {"long": 96, "brief": 256, "growing": math.inf}
@@ -36,6 +36,7 @@ _MOST_GRAM_POINTS = 20_000
 # In sweeps. Among many columns a nearby search finds less, which counts as costing more.
 _NEARBY_COST, _FEW_COLUMNS = 14.0, 12
 _SAMPLE, _WIDE_SAMPLE = 4000, 40_000  # sketches make a wide table's sample cheap
+_SAMPLE_LISTED = 10  # each further pair is swept, and gains too little without a proof
 _SCORE_ERROR = 0.25
 _SUSPECT = 0.05
 _REFLECTION_PASSES = 100
@@ -115,8 +116,9 @@ class LinearResiduals:
         margins = prices.margin * np.abs(prices.multipliers)
         halves = (prices.multipliers + margins) / 2
         cutoffs, excluded = np.zeros(len(halves)), known.excluded(len(halves))
+        count = LISTED if sample in (None, NEARLY_ALL) else _SAMPLE_LISTED
         found, complete = self.cloud.scanner.lowest(
-            self.rows, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
+            self.rows, halves, count, cutoffs, _SCORE_ERROR, excluded, sample
         )
         # A list that is full of pairs within the margin hides no violation.
         unlisted = np.maximum(-2 * ((1 + _SCORE_ERROR) * found.scores[:, -1] + margins), 0)

@@ -65,6 +65,7 @@ class Solver:
                 self._search(search, error)
             after_round()
         _log.debug("%s after %d scans", status, self._searching.scans)
+        del self._descent  # building the graph needs the memory
         return self._edges, self._certificate(self._objective, status)
 
     def progress(self) -> Progress:

@@ -50,8 +50,8 @@ def search_nearby(
         _walk(first, last, points, residuals, multipliers, excluded, graph, keys, *scratch)
 
     workers.split(walk, n_points, 4 * len(graph.others) * (width + 8))
-    keys = -keys[:, :_LISTED]
-    return Pairs.listed(keys & PARTNER_BITS, keys > PARTNER_BITS)
+    keys = keys[:, :_LISTED]
+    return Pairs.listed(-keys.astype(np.int32), keys < -PARTNER_BITS)
 
 
 @bare_kernel
