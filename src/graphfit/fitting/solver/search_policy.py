@@ -14,7 +14,7 @@ _SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 1000, 6000
 _GROWING, _FRUITFUL, FEW = 0.5, 0.3, 0.1
 # Shares of the sweeps so far: the wait between searches during growth, and the longest wait.
 _GROWTH_WAIT, _LONGEST_WAIT = 0.05, 0.3
-_LEAST_LONG_WAIT = 10  # scans' worth of sweeps
+_LEAST_LONG_WAIT = 3  # scans' worth of sweeps
 _ERROR_FALL = 10
 
 READY, _FAR_FROM_READY = 0.8, 8  # times the tolerance
