@@ -55,7 +55,7 @@ def _draw(curves, path):
             ax.loglog(*np.transpose(curve)[[0, column]], "o-", label=name)
         ax.set(xlabel="Rows", ylabel=label)
         ax.grid(alpha=0.3, which="both")
-    ax.legend()
+    figure.axes[0].legend(loc="lower right")
     figure.savefig(path, dpi=90)
 
 
