@@ -89,10 +89,8 @@ class SweepPolicy:
     def _lagging(self, curvature: float) -> Style:
         style = self.style if self.style.uptake < 1 else LAGGING
         if self.sweeps - self._halved_at > max(_LEAST_LAGGING_STALL, self._halved_at):
-            self._halved_error, self._halved_at = (
-                math.inf,
-                self.sweeps,
-            )  # the next gets a fair trial
+            # The next style is judged by its own errors.
+            self._halved_error, self._halved_at = math.inf, self.sweeps
             style = style._replace(relaxation=_SHORTENING * style.relaxation)
         if style.relaxation < _LEAST_RELAXATION:
             return FULL
