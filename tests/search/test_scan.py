@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from graphfit.fitting.solver.candidates import Pairs
 from graphfit.kernels.simd import FEATURES
@@ -95,14 +95,16 @@ def test_a_processor_with_fewer_instructions_finds_the_same_neighbours(features,
     np.savez(tmp_path / "tables.npz", *tables)
     code = (
         "import sys, numpy as np, graphfit as gf;"
-        "print([gf.knn_graph(X).bandwidths.tolist() for X in np.load(sys.argv[1]).values()])"
+        "narrow, wide = map(gf.knn_graph, np.load(sys.argv[1]).values());"
+        "print([narrow.adjacency.indices.tolist(), wide.bandwidths.tolist()])"
     )
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     printed = subprocess.check_output(
         [sys.executable, "-c", code, tmp_path / "tables.npz"],
         env=os.environ | settings | {"NUMBA_CACHE_DIR": str(tmp_path)},
     )
-    for X, tenths in zip(tables, json.loads(printed), strict=True):
-        np.testing.assert_allclose(
-            tenths, NearestNeighbors().fit(X).kneighbors(None, 10)[0][:, -1], rtol=3e-4
-        )
+    indices, tenths = json.loads(printed)
+    nearest = kneighbors_graph(tables[0], 10)
+    assert indices == (nearest + nearest.T).sorted_indices().indices.tolist()
+    distances = NearestNeighbors().fit(tables[1]).kneighbors(None, 10)[0]
+    np.testing.assert_allclose(tenths, distances[:, -1], rtol=3e-4)

@@ -107,10 +107,10 @@ class LinearResiduals:
         )
         rows = padded(self.rows)
         _reflect(rows, self.cloud.points, candidates, suspects)
-        return replace(self, rows=rows)
+        return self.with_rows(rows)
 
     def raised(self, deficits: Deficits) -> "LinearResiduals":
-        return replace(self, rows=self.rows + monotone_repair(self.cloud.points, deficits))
+        return self.with_rows(self.rows + monotone_repair(self.cloud.points, deficits))
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         margins = prices.margin * np.abs(prices.multipliers)

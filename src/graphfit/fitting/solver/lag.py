@@ -20,7 +20,7 @@ class Lag:
     """One round of sweeps with lagging residuals."""
 
     own: RowResiduals  # the weights' own residuals
-    _start: Floats
+    _rows: Floats  # the lagging residuals at the start, and after `arrive` at the end
     _state: Coordinates
 
     @classmethod
@@ -38,10 +38,12 @@ class Lag:
         # A sweep begins by repeating most of the last move, so that move is made the right one.
         lead = (priced.rows - own.rows) * (factor * uptake / (1 - uptake))
         state.previous[:, : lead.shape[1]] = lead
-        return cls(own, factor * priced.rows, state)
+        rows = padded(priced.rows)
+        rows *= factor
+        return cls(own, rows, state)
 
     def arrive(self, own: Residuals) -> Residuals:
         """The lagging residuals after the round, given the weights' `own`."""
-        self.own, rows = cast(RowResiduals, own), padded(self._start)
-        rows += self._state.changes[:, : rows.shape[1]]
-        return self.own.with_rows(rows)
+        self.own = cast(RowResiduals, own)
+        self._rows += self._state.changes[:, : self._rows.shape[1]]
+        return self.own.with_rows(self._rows)

@@ -178,11 +178,8 @@ def _gather(
             e = peek(order, offset + place)
             is_edge = e >= 0
             e = e if is_edge else ~e
-            i, j, curvature = (
-                peek(source, e),
-                peek(target, e),
-                4 * schedule.uptake * peek(lengths, e),
-            )
+            i, j = peek(source, e), peek(target, e)
+            curvature = 4 * schedule.uptake * peek(lengths, e)
             slope = peek(table, 2 * i + SLOPE) + peek(table, 2 * j + SLOPE)
             # A penalty that is not in force would slow a short edge down for nothing.
             least = min(peek(table, 2 * i + SHORTFALL), peek(table, 2 * j + SHORTFALL))
