@@ -30,7 +30,7 @@ def label_command(folder, n_rows=1500, n_columns=12):
 
 
 def kernels_of(command):
-    """The kernels that a command asks the cache for, in order."""
+    """The kernels that a command asks the cache for, in order, each with its size."""
     from graphfit.cli.app import app
     from graphfit.kernels.cache import KernelCache
     from graphfit.kernels.first_run import type_to_json
@@ -39,8 +39,10 @@ def kernels_of(command):
 
     def noting(cache, signature, context):
         function = cache.function
-        used.append([function.__module__, function.__name__, [*map(type_to_json, signature)]])
-        return load(cache, signature, context)
+        kernel = [function.__module__, function.__name__, [*map(type_to_json, signature)]]
+        if (found := load(cache, signature, context)) is not None:
+            used.append((kernel, cache._path(signature, context.codegen()).stat().st_size))
+        return found
 
     with patch.object(KernelCache, "load_overload", noting):
         app(command, standalone_mode=False)
@@ -50,9 +52,13 @@ def kernels_of(command):
 def record(folder):
     from graphfit.kernels.first_run import TYPICAL_KERNELS
 
-    for _ in range(2):  # a run that compiles also asks for the kernels that other kernels call
+    for _ in range(2):  # the first run fills the cache
         used = in_fresh_process(kernels_of, label_command(folder))
-    TYPICAL_KERNELS.write_text("[\n" + ",\n".join(map(json.dumps, used)) + "\n]\n")
+    # The two processes then meet at small kernels, and little is compiled twice.
+    large = sorted(size for _, size in used)[-2]
+    kernels = [kernel for kernel, size in used if size >= large]
+    kernels += [kernel for kernel, size in reversed(used) if size < large]
+    TYPICAL_KERNELS.write_text("[\n" + ",\n".join(map(json.dumps, kernels)) + "\n]\n")
 
 
 def measure(folder):

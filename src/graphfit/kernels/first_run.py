@@ -1,7 +1,7 @@
 """Shortening and explaining the wait of the first run after installing.
 
-Numba compiles on one core. So a second process works backwards through the kernels of a typical
-run, and the first finds them in the cache when it gets there. Neither ever waits for the other.
+Numba compiles on one core. So a second process compiles the largest kernels of a typical run, and
+then works backwards through the rest. The first finds them in the cache, and neither ever waits.
 """
 
 import atexit
@@ -22,7 +22,7 @@ from numba.core import config, types
 
 from graphfit.kernels.cache import cache_folder
 
-# Each kernel's module, name and arguments, in order of use. benchmarks/first_run.py records them.
+# Each kernel's module, name and arguments, in that order. benchmarks/first_run.py records them.
 TYPICAL_KERNELS = Path(__file__).with_name("typical_kernels.json")
 
 
@@ -85,7 +85,7 @@ def _typical_kernels() -> list[Any]:
 
 def compile_typical_kernels() -> None:
     """The work of the second process."""
-    for module, name, arguments in reversed(_typical_kernels()):
+    for module, name, arguments in _typical_kernels():
         getattr(import_module(module), name).compile(tuple(map(type_from_json, arguments)))
 
 

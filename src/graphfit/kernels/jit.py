@@ -10,17 +10,18 @@ from numba.core import config, event
 from numba.core.compiler_lock import global_compiler_lock
 
 from graphfit.kernels.cache import KernelCache, record_source
+from graphfit.kernels.compiler import lean_jit
 from graphfit.kernels.first_run import on_compiling
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _compile(function: Callable[..., Any], **options: Any) -> Any:
+def _compile(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     if config.DISABLE_JIT:
         return _refuse
     record_source(function.__module__)
     options |= {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-    return numba.njit(**options)(function)
+    return jit(function, **options)
 
 
 def _refuse(*arguments: Any, **options: Any) -> None:
@@ -39,17 +40,17 @@ def kernel(function: _Function) -> _Function:
     Kernels run on plain Python threads. Numba's own thread pools can abort the process after a
     fork, or when two threads use them at once.
     """
-    return _cached(_compile(function, nogil=True))
+    return _cached(_compile(numba.njit, function, nogil=True))
 
 
 def bare_kernel(function: _Function) -> _Function:
     """A `kernel` that allocates nothing, and so counts no references to shared arrays."""
-    return _cached(_compile(function, nogil=True, _nrt=False))
+    return _cached(_compile(lean_jit, function, nogil=True, _nrt=False))
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a helper that allocates nothing into the kernels that call it."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
+    return _compile(lean_jit, function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -79,7 +80,8 @@ class _CompileListener(event.Listener):
 
 
 event.register("numba:compile", _CompileListener())
-record_source(__name__)  # the options above are part of every kernel
+for _module in (__name__, lean_jit.__module__):  # their options are part of every kernel
+    record_source(_module)
 
 if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
     os.register_at_fork(
