@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 import graphfit as gf
 from graphfit.kernels.workers import Workers
 from graphfit.search import sketches
+from graphfit.search import tiles as packing
 from graphfit.search.layout import padded, spatial_order
 from graphfit.search.sampling import NEARLY_ALL
 from graphfit.search.scan import PairScanner
@@ -18,7 +19,7 @@ WORKERS = Workers(2)
 @pytest.fixture(autouse=True, scope="module")
 def sketch_small_tables_too():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sketches, "_LEAST_POINTS", 0)
+        patch.setattr(packing, "_LEAST_SKETCHED_POINTS", 0)
         yield
 
 
@@ -34,21 +35,21 @@ def test_a_product_of_sketches_is_at_least_that_of_their_rows(seed, width, decay
     v = padded(fading(generator, 130, width, decay))
     u = v if same else padded(generator.standard_normal((130, width)) / 100 + v[:, :width])
     tiles = pack(u, v, np.zeros(130), width, WORKERS)
-    short = sketches.Sketcher(WORKERS).sketch(tiles, 0.6, rough=False)
-    assert short.rows.shape[1] < tiles.rows.shape[1] / 2
+    short = sketches.Sketcher(WORKERS).sketch(tiles, rough=False)
+    assert short.shape[1] < tiles.rows.shape[1] / 2
 
-    def products(operands):
-        columns = operands.columns.transpose(0, 2, 1).reshape(operands.rows.shape)
-        return operands.rows.view(np.int16).astype(int) @ columns.copy().view(np.int16).T
+    def products(rows):
+        columns = sketches.Sketches.of(rows, tiles, WORKERS).columns.transpose(0, 2, 1)
+        return rows.view(np.int16).astype(int) @ columns.reshape(rows.shape).copy().view(np.int16).T
 
-    assert (products(short) >= products(tiles)).all()
+    assert (products(short) >= products(tiles.rows)).all()
     assert products(short).max() < 2**31
 
 
 def test_rows_that_fill_every_dimension_get_no_sketch():
     v = padded(np.random.default_rng(0).standard_normal((1000, 100)) / 8)
     tiles = pack(v, v, np.zeros(1000), 100, WORKERS)
-    assert sketches.Sketcher(WORKERS).sketch(tiles, 2.6, rough=False).rows is tiles.rows
+    assert sketches.Sketcher(WORKERS).sketch(tiles, rough=False) is tiles.rows
 
 
 @pytest.mark.parametrize(("sample", "least_found"), [(None, 1), (NEARLY_ALL, 0.9)])

@@ -48,8 +48,11 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return tuple(map(str, X.columns)) if hasattr(X, "columns") else None
 
 
-def check_rows(X: Any) -> Floats:
-    """Return a finite float64 copy, in C order, of an array, data frame or sparse matrix."""
+def check_rows(X: Any, *, keep_singles: bool = False) -> Floats:
+    """Return a finite float64 copy, in C order, of an array, data frame or sparse matrix.
+
+    With `keep_singles`, float32 stays as it is, and may not be a copy.
+    """
     names = column_names(X)
     cells = _as_array(X)
     if cells.ndim != 2:
@@ -67,15 +70,16 @@ def check_rows(X: Any) -> Floats:
         return f"{wording.row(row)}, column {repr(names[column]) if names else column}"
 
     try:
-        rows = np.array(cells, dtype=np.float64, order="C")
+        is_kept = keep_singles and cells.dtype == np.float32
+        rows = np.ascontiguousarray(cells) if is_kept else np.array(cells, np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         (row, column), cell = next(c for c in np.ndenumerate(cells) if not _is_number(c[1]))
         raise ValueError(
             f"X has {str(cell)!r} at {place(row, column)}, which is not a number. "
             "Mend the cell, or drop or encode the column."
         ) from error
-    if not -MAX_MAGNITUDE <= rows.min() <= rows.max() <= MAX_MAGNITUDE:
-        row, column = np.argwhere(~(np.abs(rows) <= MAX_MAGNITUDE))[0]
+    if not -MAX_MAGNITUDE <= float(rows.min()) <= float(rows.max()) <= MAX_MAGNITUDE:
+        row, column = np.argwhere(~(np.abs(rows, dtype=float) <= MAX_MAGNITUDE))[0]
         value = rows[row, column]
         if np.isfinite(value):
             raise ValueError(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphfit.core.arrays import Floats
+from graphfit.core.arrays import Floats, Reals
 from graphfit.core.certificate import Certificate, Witness
 from graphfit.core.checks import check_rows, column_names
 from graphfit.core.graph import Edges, Graph
@@ -21,12 +21,17 @@ from graphfit.search.neighbours import Cloud
 class PreparedRows:
     """All that a Graph holds but its edges."""
 
-    points: Floats
+    table: Reals  # the points; in a coarse fit, it may be the caller's own float32
     distinct: DistinctPoints
     scaling: Scaling | None
     metric: Metric
     merge: float
     columns: tuple[str, ...] | None
+
+    @property
+    def points(self) -> Floats:
+        """The points as float64. A copy of a large table is made last, when there is room."""
+        return np.asarray(self.table, np.float64)
 
     @property
     def cloud(self) -> Cloud:
@@ -66,9 +71,13 @@ class PreparedRows:
 
 def prepare_rows(X: Any, spec: GraphSpec, workers: Workers) -> PreparedRows:
     """Check and scale the rows, tie the copies, and find the neighbours of the rest."""
-    rows, merge = check_rows(X), float(spec.merge)
+    coarse, merge = spec.can_be_coarse and not spec.certify, float(spec.merge)
+    is_as_given = spec.scale == "none" and spec.metric == "euclidean"
+    rows = check_rows(X, keep_singles=coarse and is_as_given)
     scaling = fit_scaling(rows, spec.scale, centre=spec.metric == "euclidean")
     points = to_points(rows, scaling, spec.metric)
     n_neighbours = spec.n_neighbors or DEFAULT_NEIGHBORS
-    distinct = distinct_points(points, merge, workers, n_neighbours, exact=spec.certify)
+    distinct = distinct_points(
+        points, merge, workers, n_neighbours, exact=spec.certify, coarse=coarse
+    )
     return PreparedRows(points, distinct, scaling, spec.metric, merge, column_names(X))

@@ -42,7 +42,7 @@ def build_optimal(X: Any, spec: GraphSpec) -> Graph:
         if saved is not None and _is_proven(saved, tol):
             return replace(saved, parameters={**saved.parameters, "tol": tol})
         start = saved or spec.start
-        initial = None if start is None else starting_edges(start, rows, len(prepared.points))
+        initial = None if start is None else starting_edges(start, rows, len(prepared.table))
         solver = Solver(problem, initial, tol, spec.certify, workers)
 
         def after_round() -> None:

@@ -87,6 +87,11 @@ class GraphSpec:
             return DEFAULT_ALPHA if self.alpha is None else float(self.alpha)
         return 0.0 if self.model == "hard" else None
 
+    @property
+    def can_be_coarse(self) -> bool:
+        """Whether the solver may begin on points of low precision."""
+        return self.softness is not None and self.lift is None
+
     def build(self, X: Any) -> Graph:
         """The graph of the rows of `X`."""
         # Imported here, so that a command can check its flags before it loads the solver.

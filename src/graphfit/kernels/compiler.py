@@ -37,7 +37,7 @@ class _HelperLibrary(_KernelLibrary):
     @property
     def codegen(self) -> Any:
         """With no machine code, there is nowhere to note a helper's Python environment."""
-        engine = copy.copy(self._codegen)
+        engine: Any = copy.copy(self._codegen)
         engine.set_env = lambda name, environment: None
         return engine
 
@@ -70,5 +70,7 @@ def lean_jit(function: Any, **options: Any) -> Any:
     compiled = numba.njit(pipeline_class=_LeanCompiler, **options)(function)
     # Numba would compile a helper again for each constant that it is passed.
     template = compiled.get_call_template
-    compiled.get_call_template = lambda given, named: template([*map(types.unliteral, given)], named)
+    compiled.get_call_template = lambda given, named: template(
+        [*map(types.unliteral, given)], named
+    )
     return compiled

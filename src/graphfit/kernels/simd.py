@@ -15,6 +15,7 @@ from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from graphfit.kernels.halves import read_halves, rounded_to_halves
 from graphfit.kernels.jit import intrinsic
 
 FEATURES = (
@@ -52,6 +53,11 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
+def _element(array: Any) -> Any:
+    """The type in which an array is read and written."""
+    return types.float32 if array.dtype == types.uint16 else array.dtype
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
@@ -76,8 +82,10 @@ def _reader(result: Any) -> Any:
         address = element_address(
             context, builder, signature, arguments, getattr(result, "lanes", 1)
         )
-        pointer = context.get_value_type(result).as_pointer()
-        return builder.load(builder.bitcast(address, pointer), align=1)
+        wanted = context.get_value_type(result)
+        if signature.args[0].dtype == types.uint16:
+            return read_halves(builder, address, wanted)
+        return builder.load(builder.bitcast(address, wanted.as_pointer()), align=1)
 
     return generate
 
@@ -89,16 +97,28 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_doubles(typing: Any, array: Any, offset: Any) -> Any:
+    """The `DOUBLE_LANES` floats that start at `offset`, as float64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = read(context, builder, signature, arguments)
+        return builder.fpext(values, context.get_value_type(signature.return_type))
+
+    read = _reader(Vector(_element(array), DOUBLE_LANES))
+    return Vector(types.float64)(array, offset), generate
+
+
+@intrinsic
 def load_register(typing: Any, array: Any, offset: Any) -> Any:
     """The `REGISTER_BYTES` that start at `offset`, as a vector of either precision."""
-    vector = Vector(array.dtype, 8 * REGISTER_BYTES // array.dtype.bitwidth)
+    vector = Vector(_element(array), 8 * REGISTER_BYTES // array.dtype.bitwidth)
     return vector(array, offset), _reader(vector)
 
 
 @intrinsic
 def load_like(typing: Any, array: Any, offset: Any, like: Any) -> Any:
     """As many elements from `offset` as the vector `like` has."""
-    vector = Vector(array.dtype, like.lanes)
+    vector = Vector(_element(array), like.lanes)
     return vector(array, offset, like), _reader(vector)
 
 
@@ -107,7 +127,7 @@ def _zeros(n_bytes: int) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return ir.Constant(context.get_value_type(signature.return_type), None)
 
-        return Vector(array.dtype, 8 * n_bytes // array.dtype.bitwidth)(array), generate
+        return Vector(_element(array), 8 * n_bytes // array.dtype.bitwidth)(array), generate
 
     return intrinsic(blank)
 
@@ -120,14 +140,14 @@ blank_widest = blank_line if _HAS_WIDE_REGISTERS else blank_register
 @intrinsic
 def load_strip(typing: Any, array: Any, offset: Any) -> Any:
     """The `SINGLE_LANES` elements that start at `offset`, in either precision."""
-    vector = Vector(array.dtype, SINGLE_LANES)
+    vector = Vector(_element(array), SINGLE_LANES)
     return vector(array, offset), _reader(vector)
 
 
 @intrinsic
 def load_span(typing: Any, array: Any, offset: Any) -> Any:
     """The `SPAN` elements that start at `offset`."""
-    vector = Vector(array.dtype, SPAN)
+    vector = Vector(_element(array), SPAN)
     return vector(array, offset), _reader(vector)
 
 
@@ -144,7 +164,7 @@ def register_lanes(typing: Any, array: Any) -> Any:
 @intrinsic
 def peek(typing: Any, array: Any, offset: Any) -> Any:
     """The one element at `offset`, without the cost of wrapping negative indices."""
-    return array.dtype(array, offset), _reader(array.dtype)
+    return _element(array)(array, offset), _reader(_element(array))
 
 
 @intrinsic
@@ -156,10 +176,12 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
             context, builder, signature, arguments, getattr(stored, "lanes", 1)
         )
         written = arguments[2]
+        if array.dtype == types.uint16:
+            written = rounded_to_halves(builder, written)
         builder.store(written, builder.bitcast(address, written.type.as_pointer()), align=1)
         return context.get_dummy_value()
 
-    stored = Vector(array.dtype, value.lanes) if isinstance(value, Vector) else array.dtype
+    stored = Vector(_element(array), value.lanes) if isinstance(value, Vector) else _element(array)
     return types.void(array, offset, stored), generate
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Reals
+from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     DOUBLE_LANES,
@@ -16,7 +17,10 @@ from graphfit.kernels.simd import (
     blank_register,
     lane_count,
     load,
+    load_doubles,
     load_like,
+    peek,
+    prefetch,
     register_lanes,
     splat,
     total,
@@ -27,16 +31,42 @@ TILE = 64
 _SMALLEST_CELL = 16
 _SAMPLES = 32
 _POWER_STEPS = 4
+MOST_PREFETCHED_LINES = 16
+AHEAD = 4  # the rows by which a loop fetches early
 
 
 def padded(points: Floats, dtype: type[np.floating] = np.float64) -> Any:
     """An aligned copy with columns of zeros added, so that a row is one register or whole lines."""
     n_points, width = points.shape
-    size = np.dtype(dtype).itemsize
-    lanes = (REGISTER_BYTES if width * size <= REGISTER_BYTES else LINE_BYTES) // size
-    copy = aligned_zeros((n_points, -(-width // lanes) * lanes), dtype)
+    copy = blank_rows(n_points, width, dtype)
     copy[:, :width] = points
     return copy
+
+
+def blank_rows(n_points: int, width: int, dtype: type[np.generic]) -> Any:
+    """Zeros in the layout of `padded`."""
+    size = np.dtype(dtype).itemsize
+    lanes = (REGISTER_BYTES if width * size <= REGISTER_BYTES else LINE_BYTES) // size
+    return aligned_zeros((n_points, width + -width % lanes), dtype)
+
+
+def squared_norms(points: Reals) -> Floats:
+    """The squared length of each `padded` row."""
+    if points.dtype != HALF:
+        return np.einsum("ij,ij->i", points, points)
+    squares = np.empty(len(points))
+    _square_rows(points, squares)
+    return squares
+
+
+@bare_kernel
+def _square_rows(points: Reals, squares: Floats) -> None:
+    for i in range(len(points)):
+        sums = blank_line(points)
+        for k in range(0, points.shape[1], lane_count(sums)):
+            values = load_like(points, i * points.shape[1] + k, sums)
+            sums = sums + values * values
+        squares[i] = total(sums)
 
 
 def block_bounds(n_points: int, n_blocks: int) -> Integers:
@@ -72,6 +102,15 @@ def row_difference(rows: Reals, a: int, b: int, like: Any) -> Any:
 def line_lanes(rows: Reals) -> int:
     """The elements in a cache line. As a run-time value, it stops a short loop being unrolled."""
     return LINE_BYTES // rows.itemsize
+
+
+@inlined
+def prefetch_row(rows: Reals, i: int) -> None:
+    """Start loading a row. The processor follows only a very long one by itself."""
+    k, width = 0, rows.shape[1]
+    while k < min(width, MOST_PREFETCHED_LINES * line_lanes(rows)):
+        prefetch(rows, i * width + k)
+        k += line_lanes(rows)
 
 
 @inlined
@@ -121,12 +160,19 @@ def _product_and_length(
 
 
 @inlined
+def _at(points: Reals, row: int, column: int) -> float:
+    return peek(points, row * points.shape[1] + column)
+
+
+@inlined
 def _along(points: Floats, row: int, frame: Floats) -> float:
     """The coordinate of a point from the origin ``frame[0]`` along the axis ``frame[1]``."""
     width = points.shape[1]
     sums = splat(0.0)
     for k in range(0, width, DOUBLE_LANES):
-        sums = sums + (load(points, row * width + k) - load(frame, k)) * load(frame, width + k)
+        sums = sums + (load_doubles(points, row * width + k) - load(frame, k)) * load(
+            frame, width + k
+        )
     return total(sums)
 
 
@@ -148,10 +194,10 @@ def _project_cells(
         share = 1.0 / ((stop - start + step - 1) // step)
         for k in range(width):
             frame[0, k] = 0.0
-            frame[2, k] = points[order[start], k] - points[order[stop - 1], k]
+            frame[2, k] = _at(points, order[start], k) - _at(points, order[stop - 1], k)
         for place in range(start, stop, step):
             for k in range(width):
-                frame[0, k] += share * points[order[place], k]
+                frame[0, k] += share * _at(points, order[place], k)
         for _ in range(_POWER_STEPS):
             largest = 1e-300
             for k in range(width):
@@ -162,9 +208,10 @@ def _project_cells(
                 row = order[place]
                 reach = _along(points, row, frame)
                 for k in range(width):
-                    frame[2, k] += reach * (points[row, k] - frame[0, k])
+                    frame[2, k] += reach * (_at(points, row, k) - frame[0, k])
         farthest = 1e-300
         for place in range(start, stop):
+            prefetch_row(points, order[min(place + AHEAD, stop - 1)])
             keys[place] = _along(points, order[place], frame)
             farthest = max(farthest, abs(keys[place]))
         for place in range(start, stop):

@@ -3,16 +3,17 @@
 Copies would satisfy each other's degree at no cost and drop out of a fitted graph.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from graphfit.core.arrays import Booleans, Floats, Integers
+from graphfit.core.arrays import Booleans, Floats, Integers, Reals
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.workers import Workers
+from graphfit.search.layout import squared_norms
 from graphfit.search.neighbours import Cloud, build_cloud
 
 BANDWIDTH_RANK = 10
@@ -40,7 +41,7 @@ class DistinctPoints:
 
 
 def distinct_points(
-    points: Floats, merge: float, workers: Workers, n_neighbours: int, *, exact: bool
+    points: Reals, merge: float, workers: Workers, n_neighbours: int, *, exact: bool, coarse: bool
 ) -> DistinctPoints:
     """Tie copies to their first occurrence, and find the neighbours among the rest."""
     representatives = _first_occurrences(points)
@@ -51,29 +52,29 @@ def distinct_points(
                 f"X has {len(points)} row{'s, all copies of one' if len(points) > 1 else ''}. "
                 "A graph needs at least 2 distinct rows."
             )
-        remaining = points if len(kept) == len(points) else points[kept]
-        cloud = build_cloud(remaining, max(n_neighbours, BANDWIDTH_RANK), workers, exact=exact)
-        rows = kept[cloud.rows]
+        count = max(n_neighbours, BANDWIDTH_RANK)
+        cloud = build_cloud(points, count, workers, kept, exact=exact, coarse=coarse)
         twins = _rounding_twins(cloud)
         if merge and not twins.any():
             # Once only: merging widens the gaps, so a repeat would eat into plain data.
             twins, merge = _near_twins(cloud, merge), 0
         if not twins.any() or passes == _MOST_PASSES:
             break
-        links = (rows[np.nonzero(twins)[0]], rows[cloud.neighbours[twins]])
+        links = (cloud.rows[np.nonzero(twins)[0]], cloud.rows[cloud.neighbours[twins]])
         representatives = _first_of_group(links, len(points))[representatives]
-    return DistinctPoints(replace(cloud, rows=rows), representatives)
+    return DistinctPoints(cloud, representatives)
 
 
-def _first_occurrences(points: Floats) -> Integers:
+def _first_occurrences(points: Reals) -> Integers:
     """Where different rows share a hash, their copies are left to be found as rounding twins."""
     multipliers: Any = np.random.default_rng(0).integers(
         1 << 63, size=points.shape[1], dtype=np.uint64
     )
     hashes = np.empty(len(points), np.uint64)
     _hash_rows(
-        np.ascontiguousarray(points).view(np.uint64),
+        np.ascontiguousarray(points).view(f"u{points.itemsize}"),
         np.bitwise_or(multipliers, np.uint64(1)),
+        np.uint64(1 << 8 * points.itemsize - 1),
         hashes,
     )
     _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
@@ -85,19 +86,19 @@ def _first_occurrences(points: Floats) -> Integers:
 
 
 @bare_kernel
-def _hash_rows(bits: Integers, multipliers: Integers, hashes: Integers) -> None:
+def _hash_rows(bits: Integers, multipliers: Integers, sign: np.uint64, hashes: Integers) -> None:
     for i in range(len(bits)):
         mixed = np.uint64(0)
         for k in range(bits.shape[1]):
             # The test makes -0.0 hash as 0.0. The halves are folded, as round numbers end in zeros.
-            word = bits[i, k] if bits[i, k] << np.uint64(1) else np.uint64(0)
+            word = np.uint64(bits[i, k]) * np.uint64(bits[i, k] != sign)
             mixed += (word ^ word >> np.uint64(32)) * multipliers[k]
         hashes[i] = mixed
 
 
 def _rounding_twins(cloud: Cloud) -> Booleans:
-    sample = cloud.points[:: max(1, len(cloud.points) // _SPREAD_SAMPLE)]
-    spread = np.quantile(np.einsum("ij,ij->i", sample, sample), 0.75, method="lower")
+    sample = squared_norms(cloud.points[:: max(1, len(cloud.points) // _SPREAD_SAMPLE)].copy())
+    spread = np.quantile(sample, 0.75, method="lower")
     if spread < _LEAST_SPREAD_SHARE**2 and len(sample) > 2:
         raise ValueError(
             f"Some rows are over {1 / _LEAST_SPREAD_SHARE:g} times further out than the rest, "

@@ -6,19 +6,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Floats, Integers, Reals
+from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.native_threads import serial_blas
-from graphfit.kernels.simd import aligned_zeros, peek, store
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import difference_product, padded, spatial_order
+from graphfit.search.layout import (
+    blank_rows,
+    difference_product,
+    padded,
+    spatial_order,
+    squared_norms,
+)
 from graphfit.search.sampling import Sample
 from graphfit.search.scan import PairScanner
+from graphfit.search.sources import Source
+from graphfit.search.tiles import is_sketched
 
 # The search ranks by float32 distances that are this close, so only near ties can swap.
 _RANKING_ERROR = 2.0**-12
 _APPROXIMATE = Sample(10_000)
 _LEAST_SPREAD = 1e-140
+# Halves move a point by a thousandth of its length, which must be little beside most of its edges.
+_RESOLVED_RANK, _LEAST_RESOLVED = 4, 0.02
 # Turning the points costs the square of their number for each column.
 _MOST_TURNED_POINTS, _LEAST_NARROWING = 2500, 2
 
@@ -27,7 +37,8 @@ _MOST_TURNED_POINTS, _LEAST_NARROWING = 2500, 2
 class Cloud:
     """Distinct points: centred, scaled to about 1, `padded`, and with near ones in near rows."""
 
-    points: Floats
+    points: Floats  # or halves, in a coarse cloud
+    table: Reals  # the input
     columns: Integers  # the input's columns that vary, which alone are kept
     rows: Integers  # where each point came from
     unit: float  # one unit of `points` in the caller's units; a power of two, so exact
@@ -42,6 +53,30 @@ class Cloud:
     def n_columns(self) -> int:
         """The number of columns before padding."""
         return len(self.columns if self.axes is None else self.axes)
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether the points are halves, which are quick but prove nothing."""
+        return self.points.dtype == HALF
+
+    @property
+    def source(self) -> Source:
+        """The exact points."""
+        return Source(self.table, self.rows, self.unit)
+
+    @property
+    def suits_halves(self) -> bool:
+        """Whether halves would pay, and tell each point from its neighbours."""
+        if not is_sketched(len(self.points), self.n_columns):
+            return False
+        least = _LEAST_RESOLVED**2 * squared_norms(self.points)
+        return bool((self.squared_distances[:, _RESOLVED_RANK] > least).all())
+
+    def in_precision(self, dtype: type[np.generic], workers: Workers) -> "Cloud":
+        """The same cloud, laid out again as halves or as float64."""
+        points = blank_rows(len(self.rows), self.n_columns, dtype)
+        self.source.lay_out(self.columns, self.centre * self.unit, points, workers)
+        return replace(self, points=points, scanner=self.scanner.over(points))
 
     @property
     def height(self) -> float:
@@ -77,10 +112,22 @@ class Cloud:
         return replace(self, points=points, centre=centre, scanner=scanner, axes=axes.T)
 
 
-def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = True) -> Cloud:
-    """Lay out distinct points, and find `count` neighbours of each, or all if there are fewer."""
-    points = np.ascontiguousarray(points)
-    lowest, highest = points.min(axis=0), points.max(axis=0)
+def build_cloud(
+    table: Reals,
+    count: int,
+    workers: Workers,
+    rows: Integers | None = None,
+    *,
+    exact: bool = True,
+    coarse: bool = False,
+) -> Cloud:
+    """Lay out distinct `rows`, and find `count` neighbours of each, or all if there are fewer.
+
+    The cloud is `coarse` only if that suits it.
+    """
+    table = np.ascontiguousarray(table)
+    given = rows = np.arange(len(table)) if rows is None else rows
+    lowest, highest = Source(table, rows, 1.0).ranges(workers)
     varying = np.flatnonzero(highest > lowest)
     spread = (highest - lowest).max()
     if spread < _LEAST_SPREAD:
@@ -90,15 +137,14 @@ def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = T
         )
     unit = 2.0 ** int(np.frexp(spread)[1])
     constants = np.where(highest > lowest, 0, lowest) / unit
-    centre = padded(np.median(points[:: max(1, len(points) // 255), varying], axis=0)[None])[0]
-    laid = aligned_zeros((len(points), len(centre)), np.float64)
-
-    def lay_out(rows: Integers) -> None:
-        workers.split(_lay_out, len(rows), 4 * laid.size, points, rows, varying, centre, unit, laid)
-
-    lay_out(np.arange(len(points)))
-    lay_out(rows := spatial_order(laid, workers))
-    n_points, count = len(laid), min(count, len(laid) - 1)
+    sample = table[rows[:: max(1, len(rows) // 255)]][:, varying].astype(float)
+    centre = padded(np.median(sample, axis=0)[None])[0]
+    n_points, count = len(rows), min(count, len(rows) - 1)
+    coarse = coarse and is_sketched(n_points, len(varying))
+    laid = blank_rows(n_points, len(varying), HALF if coarse else np.float64)
+    Source(table, rows, unit).lay_out(varying, centre, laid, workers)
+    rows = rows[spatial_order(laid, workers)]
+    Source(table, rows, unit).lay_out(varying, centre, laid, workers)
     scanner = PairScanner(laid, len(varying), workers)
     cutoffs = np.full(n_points, np.inf)
     (neighbours, distances), _ = scanner.lowest(
@@ -109,27 +155,26 @@ def build_cloud(points: Floats, count: int, workers: Workers, *, exact: bool = T
         _RANKING_ERROR,
         sample=None if exact else _APPROXIMATE,
     )
-    workers.split(_measure, n_points, count * laid.size, laid, neighbours, distances)
-    return Cloud(
-        laid, varying, rows, unit, centre / unit, constants, scanner, neighbours, distances
+    cloud = Cloud(
+        laid, table, varying, rows, unit, centre / unit, constants, scanner, neighbours, distances
     )
+    if not coarse:
+        workers.split(_measure, n_points, count * laid.size, laid, neighbours, distances)
+        return cloud
+    _measure_source(cloud.source, neighbours, distances, workers)
+    return cloud if cloud.suits_halves else build_cloud(table, count, workers, given, exact=exact)
 
 
-@bare_kernel
-def _lay_out(
-    first: int,
-    last: int,
-    points: Floats,
-    rows: Integers,
-    columns: Integers,
-    centre: Floats,
-    unit: float,
-    laid: Floats,
+def _measure_source(
+    source: Source, partners: Integers, distances: Floats, workers: Workers
 ) -> None:
-    for i in range(first, last):
-        for k in range(len(columns)):
-            value = peek(points, peek(rows, i) * points.shape[1] + peek(columns, k))
-            store(laid, i * laid.shape[1] + k, (value - peek(centre, k)) * (1 / unit))
+    """As `_measure`, for a coarse cloud."""
+    places = np.arange(partners.size + 1)
+    origins, ones = (places[:-1] // partners.shape[1]).astype(np.int32), np.ones(partners.size)
+    distances.ravel()[:] = source.squared_sums(places, origins, partners.ravel(), ones, workers)
+    order = distances.argsort(axis=1, kind="stable")
+    for values in (partners, distances):
+        values[:] = np.take_along_axis(values, order, axis=1)
 
 
 @bare_kernel

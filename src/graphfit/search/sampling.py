@@ -1,4 +1,4 @@
-"""Scanning a part of all pairs, in about linear time. Most pairs that count join near tiles."""
+"""Scanning a part of all pairs, in about linear time. Most pairs that count join near cells."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,6 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.search.layout import TILE
 from graphfit.search.tiles import U_RADIUS, V_RADIUS, Tiles, offset_products
 
 _PROBES = 20_000
@@ -15,7 +14,7 @@ _NEAR_OVER_FAR = 4
 
 
 class Sample(NamedTuple):
-    """For each point, about `size` points of near tiles, and fewer far ones by `number`."""
+    """For each point, about `size` points of near cells, and fewer far ones by `number`."""
 
     size: float
     number: int = 0
@@ -25,7 +24,7 @@ NEARLY_ALL = Sample(math.inf)
 
 
 class Filter(NamedTuple):
-    """The pairs of tiles to score: all of them by default."""
+    """The pairs of cells to score: all of them by default."""
 
     nearness: float = math.inf  # the most `_separation` at which every pair is scored
     stride: int = 1  # one in so many of the other pairs is scored too,
@@ -34,10 +33,9 @@ class Filter(NamedTuple):
     @classmethod
     def of(cls, sample: Sample | None, tiles: Tiles) -> "Filter":
         """The filter that takes a sample of packed tiles."""
-        n_tiles = len(tiles.centres)
-        if sample is None or (share := sample.size / TILE / n_tiles) >= 1:
+        if sample is None or (share := sample.size / len(tiles.rows)) >= 1:
             return cls()
-        pairs = np.random.default_rng(0).integers(n_tiles, size=(_PROBES, 2))
+        pairs = np.random.default_rng(0).integers(len(tiles.centres), size=(_PROBES, 2))
         separations = np.empty(_PROBES)
         _measure(tiles.centres, tiles.extents, pairs, separations)
         nearness = float(np.quantile(separations, share))
@@ -48,7 +46,7 @@ class Filter(NamedTuple):
 def is_wanted(
     wanted: Filter, extents: Floats, first: int, second: int, uv: float, vv: float
 ) -> bool:
-    """Whether to score two tiles. Adjacent ones always are, so that every list can fill."""
+    """Whether to score two cells. Adjacent ones always are, so that every list can fill."""
     if (
         wanted.stride == 1
         or second - first <= 1
@@ -60,7 +58,7 @@ def is_wanted(
 
 @inlined
 def _separation(extents: Floats, first: int, second: int, uv: float, vv: float) -> float:
-    """The score `uv` of two tiles' centres, over how far their points can move it."""
+    """The score `uv` of two cells' centres, over how far their points can move it."""
     reach_u = extents[first, U_RADIUS] + extents[second, U_RADIUS]
     reach_v = extents[first, V_RADIUS] + extents[second, V_RADIUS]
     return uv / (reach_u * (reach_v + np.sqrt(vv)) + 1e-300)

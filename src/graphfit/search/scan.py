@@ -13,19 +13,15 @@ from graphfit.core.arrays import Floats
 from graphfit.kernels.simd import aligned_zeros
 from graphfit.kernels.workers import Workers
 from graphfit.search.cluster import Cluster
-from graphfit.search.layout import TILE, block_bounds
+from graphfit.search.layout import block_bounds
 from graphfit.search.lists import Excluded, Lists, Lowest
 from graphfit.search.sampling import NEARLY_ALL, Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
-from graphfit.search.sketches import Sketcher
-from graphfit.search.tiles import CEILING, WIDE, pack
+from graphfit.search.sketches import Sketcher, Sketches
+from graphfit.search.tiles import CEILING, WIDE, is_sketched, most_blocks, pack
 
 _LEAST_THREADED_WORK = 1e8
 _MOST_TASK_WORK = 1e9
-_LEAST_BLOCK = 4 * TILE
-# Far pairs clear a distance by a wide margin and a reduced cost by a narrow one. So the variance
-# that sketches leave out costs the second more, unless a sample may miss a few.
-_REST_COST, _REST_COST_OF_BOUNDS = 1.0, 5.0
 # What rough sketches miss depends on the order of the tasks, so those are always the same ones.
 _SAMPLE_THREADS = 8
 _ROUGH_LEEWAY = 0.02
@@ -34,10 +30,16 @@ _ROUGH_LEEWAY = 0.02
 class PairScanner:
     """Scans `padded` points `v` of magnitude about 1 or less, in `spatial_order`."""
 
-    def __init__(self, v: Floats, n_columns: int, workers: Workers) -> None:
+    def __init__(
+        self, v: Floats, n_columns: int, workers: Workers, sketcher: Sketcher | None = None
+    ) -> None:
         self._v, self._n_columns, self._workers = v, n_columns, workers
-        self._sketcher = Sketcher(workers)
+        self._sketcher = sketcher or Sketcher(workers)
         self._cluster = None if workers.client is None else Cluster(v, n_columns, workers)
+
+    def over(self, v: Floats) -> "PairScanner":
+        """A scanner of the same points in another precision."""
+        return PairScanner(v, self._n_columns, self._workers, self._sketcher)
 
     def lowest(
         self,
@@ -84,12 +86,15 @@ class PairScanner:
             pack(query.u, query.v, query.z, self._n_columns, self._workers),
         )
         wanted, is_rough = Filter.of(sample, tiles), sample is not None and not query.same
-        rest_cost = _REST_COST if is_rough or query.same else _REST_COST_OF_BOUNDS
-        sketches = self._sketcher.sketch(tiles, rest_cost, rough=is_rough)
+        rows = tiles.rows
+        if is_sketched(n_points, self._n_columns):
+            rows = self._sketcher.sketch(tiles, rough=is_rough)
+        sketches = Sketches.of(rows, tiles, self._workers)
         thresholds = aligned_zeros(tiles.own.shape, np.float32)
         thresholds[:n_points] = np.minimum(found.thresholds(), CEILING)
         thresholds[n_points:] = -CEILING
-        blocks = list(pairwise((-(-block_bounds(n_points, n_blocks) // TILE)).tolist()))
+        cuts = np.searchsorted(tiles.bounds, block_bounds(n_points, n_blocks))
+        blocks = list(pairwise(cuts.tolist()))
         for distance in rounds:
             if distance and self._workers.out_of_time:
                 return False
@@ -109,11 +114,8 @@ class PairScanner:
         partners = min(len(self._v), 2 * sample.size) if sample else len(self._v)
         work = len(self._v) * partners * (self._depth(query) + 8)
         threaded = min(4 * n_threads, work / _LEAST_THREADED_WORK)
-        return self._fit_blocks(max(np.sqrt(work / _MOST_TASK_WORK), threaded, 1))
-
-    def _fit_blocks(self, wanted: float) -> int:
-        most = max(1, len(self._v) // _LEAST_BLOCK).bit_length() - 1
-        return 1 << min(int(np.ceil(np.log2(wanted))), most)
+        wanted = max(np.sqrt(work / _MOST_TASK_WORK), threaded, 1)
+        return min(1 << int(np.ceil(np.log2(wanted))), most_blocks(len(self._v), self._n_columns))
 
 
 def _scan_remotely(

@@ -1,6 +1,6 @@
-"""The scan's kernel: scoring the pairs between two ranges of tiles.
+"""The scan's kernel: scoring the pairs between two ranges of cells.
 
-With ``a`` and ``b`` the offsets of two points from their tiles' centres, a score is a constant,
+With ``a`` and ``b`` the offsets of two points from their cells' centres, a score is a constant,
 a term in ``a``, a term in ``b``, and a cross term. The first three are cheap, and the lengths of
 the offsets bound the last. So most rows are ruled out against a whole span of columns, and only
 the rest are multiplied, first as sketches. A pair is passed over only if it clears its threshold by
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
+from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.short_integers import add_pair_products
 from graphfit.kernels.simd import (
@@ -20,7 +21,6 @@ from graphfit.kernels.simd import (
     across,
     aligned_zeros,
     as_singles,
-    count_bits,
     lanes_at_most,
     largest,
     least_of_strips,
@@ -40,6 +40,7 @@ from graphfit.search.sketches import Sketches
 from graphfit.search.tiles import (
     CEILING,
     LEAST_OWN,
+    MOST_CELL,
     U_RADIUS,
     V_RADIUS,
     Tiles,
@@ -48,11 +49,11 @@ from graphfit.search.tiles import (
 )
 
 # Regions of a task's scratch array. A point's depth is how far below 0 it can take a score.
-_TERMS, _DEPTHS = 0, TILE
-_ROWS, _COLUMNS, _LIMITS, _SCORES, _SCRATCH = 0, 2 * TILE, 4 * TILE, 5 * TILE, 9 * TILE
-_BAND = 3  # tiles of columns that share each tile of rows while it is in the cache
+_TERMS, _DEPTHS = 0, MOST_CELL + 4 * TILE
+_ROWS, _COLUMNS, _LIMITS = 0, 2 * _DEPTHS, 4 * _DEPTHS
+_SCORES, _SCRATCH = _LIMITS + TILE, _LIMITS + 5 * TILE
+_BAND = 3  # cells of columns that share each cell of rows while it is in the cache
 _GROUP = 4  # rows that are multiplied together
-_MOST_LONE_PAIRS = SPAN // 2
 
 
 class Query(NamedTuple):
@@ -71,6 +72,15 @@ class Query(NamedTuple):
         return self.u is self.v
 
 
+class _Corner(NamedTuple):
+    """The first of a tile of rows and of a span of columns, and where their terms are."""
+
+    row: int
+    column: int
+    row_terms: int
+    column_terms: int
+
+
 def score_tiles(
     rows: tuple[int, int],
     columns: tuple[int, int],
@@ -81,16 +91,18 @@ def score_tiles(
     found: Lists,
     thresholds: Singles,
 ) -> None:
-    """Offer to `found` the pairs of these tiles that reach either point's threshold."""
+    """Offer to `found` the pairs of these cells that reach either point's threshold."""
+    if query.v.dtype == HALF:  # the tiles are more precise than such points
+        query = query._replace(u=np.empty((0, 0)), v=np.empty((0, 0)), accuracy=np.inf)
     scratch, shift = aligned_zeros((_SCRATCH,), np.float32), np.zeros_like(tiles.rows[0])
-    room = scratch, shift, np.empty(_GROUP, np.int64)
+    room = scratch, shift, np.empty(SPAN, np.int32), np.empty(_GROUP, np.int64)
     _score_tiles(rows, columns, tiles, sketches, wanted, query, found, thresholds, *room)
 
 
 @bare_kernel
 def _score_tiles(
-    row_tiles: tuple[int, int],
-    column_tiles: tuple[int, int],
+    row_cells: tuple[int, int],
+    column_cells: tuple[int, int],
     tiles: Tiles,
     sketches: Sketches,
     wanted: Filter,
@@ -99,14 +111,16 @@ def _score_tiles(
     thresholds: Singles,
     scratch: Singles,
     shift: Integers,
+    products: Integers,
     hits: Integers,
 ) -> None:
-    centres, extents, width = tiles.centres, tiles.extents, tiles.centres.shape[2]
-    for band in range(column_tiles[0], column_tiles[1], _BAND):
-        n_firsts = min(row_tiles[1], band + _BAND) - row_tiles[0]
+    bounds, centres, extents = tiles.bounds, tiles.centres, tiles.extents
+    width = centres.shape[2]
+    for band in range(column_cells[0], column_cells[1], _BAND):
+        n_firsts = min(row_cells[1], band + _BAND) - row_cells[0]
         for turn in range(n_firsts * _BAND):
-            first, second = row_tiles[0] + n_firsts - 1 - turn // _BAND, band + turn % _BAND
-            if not first <= second < column_tiles[1]:
+            first, second = row_cells[0] + n_firsts - 1 - turn // _BAND, band + turn % _BAND
+            if not first <= second < column_cells[1]:
                 continue
             u_at, v_at = 2 * first * width, (2 * first + 1) * width
             uu, uv, vv = offset_products(centres, centres, u_at, v_at, centres, second)
@@ -115,19 +129,30 @@ def _score_tiles(
             if _are_clear(tiles, first, second, uu, uv, vv, thresholds):
                 continue
             step, margin = quantise(tiles, centres, centres, u_at, v_at, second, uu, vv, shift, 0)
-            _point_terms(tiles, first, second, shift, step, uv - margin, scratch)
-            for column in range(second * TILE, second * TILE + TILE, SPAN):
-                corner = first * TILE, column
-                _score_span(
-                    tiles, sketches, corner, margin, query, found, thresholds, scratch, hits
-                )
+            for side in range(2):
+                cell, other = (second, first) if side else (first, second)
+                constant, sign = (0.0, -1) if side else (uv - margin, 1)
+                radius = peek(extents, 3 * other + V_RADIUS)
+                for start in range(peek(bounds, cell), peek(bounds, cell + 1), SPAN):
+                    shifted = _shift_products(tiles, sketches, start, shift, products)
+                    at = side * _COLUMNS + start - peek(bounds, cell)
+                    _store_terms(tiles, start, shifted, sign * step, constant, radius, scratch, at)
+            for column in range(peek(bounds, second), peek(bounds, second + 1), SPAN):
+                start = min(peek(bounds, first + 1) - TILE, column & -TILE)
+                while start >= peek(bounds, first):
+                    places = start - peek(bounds, first), column - peek(bounds, second)
+                    corner = _Corner(start, column, _ROWS + places[0], _COLUMNS + places[1])
+                    start -= TILE
+                    _score_span(
+                        tiles, sketches, corner, margin, query, found, thresholds, scratch, hits
+                    )
 
 
 @inlined
 def _score_span(
     tiles: Tiles,
     sketches: Sketches,
-    corner: tuple[int, int],
+    corner: _Corner,
     margin: float,
     query: Query,
     found: Lists,
@@ -136,8 +161,8 @@ def _score_span(
     hits: Integers,
 ) -> None:
     """Score a tile of rows against a span of columns, and record the pairs that count."""
-    start, column = corner
-    waiting = _open_rows(start, column, thresholds, scratch)
+    start, column = corner.row, corner.column
+    waiting = _open_rows(corner, thresholds, scratch)
     if column + SPAN < start + TILE:
         waiting &= (1 << (column + SPAN - start)) - 1
     while waiting:
@@ -146,14 +171,8 @@ def _score_span(
         for place in range(_GROUP):
             group |= (lowest_bit(waiting) & (TILE - 1)) << 8 * place
             valid, waiting = valid | (waiting != 0) << place, waiting & (waiting - 1)
-        operands, n_hits = sketches, 0
-        while True:
-            n_hits = _score_group(tiles, operands, start, group, column, thresholds, scratch, hits)
-            if not operands.whole.size or n_hits <= _MOST_LONE_PAIRS:
-                break
-            # Where the sketches leave many pairs open, the whole group is quicker.
-            operands = Sketches(tiles.rows, tiles.columns, sketches.whole[:0])
-        struck = valid & _places_with_hits(hits) if n_hits else 0
+        is_struck = _score_group(tiles, sketches, corner, group, thresholds, scratch, hits)
+        struck = valid & _places_with_hits(hits) if is_struck else 0
         while struck:
             place = lowest_bit(struck)
             lanes = peek(hits, place)
@@ -162,8 +181,8 @@ def _score_span(
             struck ^= (lanes == 0) << place
             i, j = start + _member(group, place), column + lane
             score = peek(scratch, _SCORES + place * SPAN + lane)
-            if operands.whole.size:
-                score = _score_pair(tiles, i, j, scratch)
+            if sketches.is_short:
+                score = _score_pair(tiles, corner, i, j, scratch)
                 if score > max(peek(thresholds, i), peek(thresholds, j)):
                     continue
             error = margin + peek(tiles.margins, i) + peek(tiles.margins, j)
@@ -189,7 +208,7 @@ def _member(group: int, place: int) -> int:
 def _are_clear(
     tiles: Tiles, first: int, second: int, uu: float, uv: float, vv: float, thresholds: Singles
 ) -> bool:
-    """Whether two tiles are so far apart that no pair between them can reach a threshold."""
+    """Whether two cells are so far apart that no pair between them can reach a threshold."""
     extents = tiles.extents
     u_one, u_other = extents[first, U_RADIUS], extents[second, U_RADIUS]
     v_one, v_other = extents[first, V_RADIUS], extents[second, V_RADIUS]
@@ -199,35 +218,28 @@ def _are_clear(
         uv - swing * (1 + tiles.rounding) + extents[first, LEAST_OWN] + extents[second, LEAST_OWN]
     )
     highest = splat(np.float32(-CEILING))
-    for lane in range(0, TILE, SINGLE_LANES):
-        ends = load(thresholds, first * TILE + lane), load(thresholds, second * TILE + lane)
-        highest = maximum(highest, maximum(ends[0], ends[1]))
+    for cell in (first, second):
+        for start in range(peek(tiles.bounds, cell), peek(tiles.bounds, cell + 1), TILE):
+            for lane in range(0, TILE, SINGLE_LANES):
+                highest = maximum(highest, load(thresholds, start + lane))
     return least - tiles.rounding * abs(uv) > largest(highest)
 
 
 @inlined
-def _point_terms(
-    tiles: Tiles,
-    first: int,
-    second: int,
-    shift: Integers,
-    step: float,
-    constant: float,
-    scratch: Singles,
-) -> None:
-    """Store each point's own part of a score, and its depth against the other tile."""
-    columns, depth, extents = tiles.columns, tiles.columns.shape[1], tiles.extents
-    for lane in range(0, TILE, SPAN):
-        one, other = first * TILE + lane, second * TILE + lane
-        a = b = across(np.int32(0))
-        k = 0
-        while k < depth:
-            a = add_pair_products(a, load_span(columns, one * depth + k * SPAN), peek(shift, k))
-            b = add_pair_products(b, load_span(columns, other * depth + k * SPAN), peek(shift, k))
-            k += 1
-        radii = extents[first, V_RADIUS], extents[second, V_RADIUS]
-        _store_terms(tiles, one, a, step, constant, radii[1], scratch, _ROWS + lane)
-        _store_terms(tiles, other, b, -step, 0.0, radii[0], scratch, _COLUMNS + lane)
+def _shift_products(
+    tiles: Tiles, sketches: Sketches, start: int, shift: Integers, products: Integers
+) -> Any:
+    """The products of a span of whole rows with the row that leads from one cell to another."""
+    depth = tiles.rows.shape[1]
+    if sketches.is_short:
+        for lane in range(SPAN):
+            store(products, lane, _swapped_product(tiles, start + lane, shift, 0))
+        return load_span(products, 0)
+    sums, k = across(np.int32(0)), 0
+    while k < depth:
+        words = load_span(sketches.columns, start * depth + k * SPAN)
+        sums, k = add_pair_products(sums, words, peek(shift, k)), k + 1
+    return sums
 
 
 @inlined
@@ -241,6 +253,7 @@ def _store_terms(
     scratch: Singles,
     at: int,
 ) -> None:
+    """Store each point's own part of a score, and its depth against the other cell."""
     terms = as_singles(products) * load_span(tiles.steps, start) * across(np.float32(step))
     terms = terms + load_span(tiles.own, start) + across(np.float32(constant))
     depths = load_span(tiles.reach, start) * across(np.float32(radius)) - terms
@@ -249,22 +262,23 @@ def _store_terms(
 
 
 @inlined
-def _open_rows(start: int, column: int, thresholds: Singles, scratch: Singles) -> int:
-    """A bit for each row of the tile at `start` that the bounds leave open for these columns.
+def _open_rows(corner: _Corner, thresholds: Singles, scratch: Singles) -> int:
+    """A bit for each row of a tile that the bounds leave open for these columns.
 
     It also stores each row's limit: the most that the rest of a score can be, and still count.
     """
+    start, column, rows, columns = corner
     depths, limits = (
-        load_span(scratch, _COLUMNS + _DEPTHS + (column & (TILE - 1))),
+        load_span(scratch, columns + _DEPTHS),
         load_span(thresholds, column),
     )
     deepest, deepest_wanted = splat(largest(depths)), splat(largest(depths + limits))
     highest, bits = splat(largest(limits)), 0
     for lane in range(0, TILE, SINGLE_LANES):
         own = load(thresholds, start + lane)
-        room = maximum(deepest_wanted, deepest + own) + load(scratch, _ROWS + _DEPTHS + lane)
+        room = maximum(deepest_wanted, deepest + own) + load(scratch, rows + _DEPTHS + lane)
         bits |= lanes_at_most(splat(np.float32(0)), room) << lane
-        store(scratch, _LIMITS + lane, maximum(highest, own) - load(scratch, _ROWS + _TERMS + lane))
+        store(scratch, _LIMITS + lane, maximum(highest, own) - load(scratch, rows + _TERMS + lane))
     return bits
 
 
@@ -272,18 +286,18 @@ def _open_rows(start: int, column: int, thresholds: Singles, scratch: Singles) -
 def _score_group(
     tiles: Tiles,
     sketches: Sketches,
-    start: int,
+    corner: _Corner,
     group: int,
-    column: int,
     thresholds: Singles,
     scratch: Singles,
     hits: Integers,
-) -> int:
-    """Score a group against a span of columns. Return how many pairs may count.
+) -> bool:
+    """Score a group against a span of columns. Return whether any pair may count.
 
     If any do, `hits` has a bit for each of them, and their scores are in the scratch array.
     """
     rows, columns, depth = sketches.rows, sketches.columns, sketches.rows.shape[1]
+    start, column = corner.row, corner.column
     first, second = _member(group, 0), _member(group, 1)
     third, fourth = _member(group, 2), _member(group, 3)
     a = b = c = d = across(np.int32(0))
@@ -298,7 +312,7 @@ def _score_group(
         if k >= depth:
             break
     steps = load_span(tiles.steps, column)
-    terms = load_span(scratch, _COLUMNS + (column & (TILE - 1)))
+    terms = load_span(scratch, corner.column_terms)
     one = terms - as_singles(a) * steps * across(peek(tiles.steps, start + first))
     two = terms - as_singles(b) * steps * across(peek(tiles.steps, start + second))
     three = terms - as_singles(c) * steps * across(peek(tiles.steps, start + third))
@@ -314,13 +328,12 @@ def _score_group(
         ),
     )
     if not lanes_at_most(splat(np.float32(0)), room):
-        return 0
-    return (
-        _mark_hits(one, 0, start + first, column, thresholds, scratch, hits)
-        + _mark_hits(two, 1, start + second, column, thresholds, scratch, hits)
-        + _mark_hits(three, 2, start + third, column, thresholds, scratch, hits)
-        + _mark_hits(four, 3, start + fourth, column, thresholds, scratch, hits)
-    )
+        return False
+    _mark_hits(one, 0, first, corner, thresholds, scratch, hits)
+    _mark_hits(two, 1, second, corner, thresholds, scratch, hits)
+    _mark_hits(three, 2, third, corner, thresholds, scratch, hits)
+    _mark_hits(four, 3, fourth, corner, thresholds, scratch, hits)
+    return True
 
 
 @inlined
@@ -328,42 +341,42 @@ def _mark_hits(
     rest: Any,
     place: int,
     row: int,
-    column: int,
+    corner: _Corner,
     thresholds: Singles,
     scratch: Singles,
     hits: Integers,
-) -> int:
-    scores = rest + across(peek(scratch, _ROWS + (row & (TILE - 1))))
-    limits = maximum(load_span(thresholds, column), across(peek(thresholds, row)))
-    bits = lanes_at_most(scores, limits)
-    store(scratch, _SCORES + place * SPAN, scores)
-    store(hits, place, bits)
-    return count_bits(bits)
-
-
-@inlined
-def _score_pair(tiles: Tiles, i: int, j: int, scratch: Singles) -> np.float32:
-    """The score that `_score_group` would give a pair from its whole rows."""
-    rows, depth, half = tiles.rows, tiles.rows.shape[1], tiles.half
-    product = _row_product(rows, i * depth, j * depth + half, depth - half)
-    product += _row_product(rows, i * depth + half, j * depth, half)
-    cross = np.float32(product) * peek(tiles.steps, j) * peek(tiles.steps, i)
-    return (
-        peek(scratch, _COLUMNS + (j & (TILE - 1))) - cross + peek(scratch, _ROWS + (i & (TILE - 1)))
+) -> None:
+    scores = rest + across(peek(scratch, corner.row_terms + row))
+    limits = maximum(
+        load_span(thresholds, corner.column), across(peek(thresholds, corner.row + row))
     )
+    store(scratch, _SCORES + place * SPAN, scores)
+    store(hits, place, lanes_at_most(scores, limits))
 
 
 @inlined
-def _row_product(rows: Integers, one: int, other: int, words: int) -> int:
-    """The product of two runs of words. They are whole vectors wherever there are sketches."""
+def _score_pair(tiles: Tiles, corner: _Corner, i: int, j: int, scratch: Singles) -> np.float32:
+    """The score that `_score_group` would give a pair from its whole rows."""
+    product = _swapped_product(tiles, i, tiles.rows, j * tiles.rows.shape[1])
+    cross = np.float32(product) * peek(tiles.steps, j) * peek(tiles.steps, i)
+    term = peek(scratch, corner.column_terms + j - corner.column)
+    return term - cross + peek(scratch, corner.row_terms + i - corner.row)
+
+
+@inlined
+def _swapped_product(tiles: Tiles, i: int, others: Integers, other: int) -> int:
+    """Row `i` with its halves swapped, times the row at an offset. Halves are whole vectors."""
+    rows, depth, half = tiles.rows, tiles.rows.shape[1], tiles.half
     a = b = splat(np.int32(0))
-    stop = one + words
-    while one + SINGLE_LANES < stop:
-        a = add_pair_products(a, load(rows, one), load(rows, other))
-        b = add_pair_products(b, load(rows, one + SINGLE_LANES), load(rows, other + SINGLE_LANES))
-        one, other = one + 2 * SINGLE_LANES, other + 2 * SINGLE_LANES
-    if one < stop:
-        a = add_pair_products(a, load(rows, one), load(rows, other))
+    # Where there is one half, it is taken in two parts, and a last vector may be left over.
+    length = half if half else depth // (2 * SINGLE_LANES) * SINGLE_LANES
+    one, two, k = i * depth + half, i * depth + length - half, 0
+    while k < length:
+        a = add_pair_products(a, load(rows, one + k), load(others, other + k))
+        b = add_pair_products(b, load(rows, two + k), load(others, other + length + k))
+        k += SINGLE_LANES
+    if 2 * length < depth:
+        a = add_pair_products(a, load(rows, one + 2 * k), load(others, other + 2 * k))
     return total(a + b)
 
 

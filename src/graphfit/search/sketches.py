@@ -10,27 +10,37 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
+from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.native_threads import serial_blas
-from graphfit.kernels.simd import SPAN, aligned_zeros
+from graphfit.kernels.simd import SPAN, aligned_zeros, peek, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.tiles import Tiles
 
-# Below this a scan is too quick for sketches to pay.
-_LEAST_POINTS = 4000
 _SAMPLED_ROWS, _MOST_AXES = 1500, 255
 _ROWS_PER_CHUNK = 1024
 # In steps. Its square, added to that of the rest's length, covers all rounding in a product.
 _PADDING = 1000.0
-_MOST_COST = 0.9
+# The cost of the variance that is left out, and the most that a scan may cost in all. Far pairs
+# clear a distance by a wide margin and a reduced cost by a narrow one, unless a few may be missed.
+_WIDE_CLEARANCE, _NARROW_CLEARANCE = (1.0, 0.5), (5.0, 0.9)
 _ROUGH_DEVIATIONS = 3.5  # of the cosine between two random directions
 
 
 class Sketches(NamedTuple):
-    """Laid out as the `rows` and `columns` of `Tiles`, which may also stand for themselves."""
+    """Laid out as the `rows` of `Tiles`, which may also stand for themselves."""
 
     rows: Integers
-    columns: Integers
-    whole: Integers  # the tiles' rows as int16, (n, halves, width); empty if they are not shortened
+    columns: Integers  # (n / SPAN, depth, SPAN): the rows with their halves swapped
+    is_short: bool
+
+    @classmethod
+    def of(cls, rows: Integers, tiles: Tiles, workers: Workers) -> "Sketches":
+        """Add the columns."""
+        n_points, depth = rows.shape
+        columns = aligned_zeros((n_points // SPAN, depth, SPAN), np.int32)
+        half = depth // 2 if tiles.half else 0
+        workers.split(_transpose, len(columns), 4 * rows.size, rows, half, columns)
+        return cls(rows, columns, rows is not tiles.rows)
 
 
 class Sketcher:
@@ -40,33 +50,28 @@ class Sketcher:
         self._workers = workers
         self._principal: tuple[Singles, Floats] | None = None
 
-    def sketch(self, tiles: Tiles, rest_cost: float, *, rough: bool) -> Sketches:
-        """The sketches that make a scan cheapest, which may be the tiles themselves.
+    def sketch(self, tiles: Tiles, *, rough: bool) -> Integers:
+        """The rows of the sketches that make a scan cheapest, which may be the tiles' own.
 
-        A scan is taken to cost their length, plus `rest_cost` times the variance left out of them.
+        A scan is taken to cost their length, plus a multiple of the variance left out of them.
         The product of `rough` ones is no bound. It trusts the rests of two rows not to be parallel.
         """
         offsets = tiles.rows.view(np.int16).reshape(len(tiles.rows), 1 + bool(tiles.half), -1)
         n_points, halves, width = offsets.shape
-        unshortened = Sketches(tiles.rows, tiles.columns, offsets[:0])
-        if not tiles.is_wide or n_points < _LEAST_POINTS:
-            return unshortened
+        rest_cost, most_cost = _WIDE_CLEARANCE if rough or not tiles.half else _NARROW_CLEARANCE
         with serial_blas():
             axes, rests = self._principal = self._principal or _principal_axes(offsets[:, -1])
             counts = np.arange(1, len(rests) + 1, 2)  # with the rest's length, they fill words
             costs = counts / width + rest_cost * rests[counts - 1]
             count = int(counts[costs.argmin()])
-            if costs.min() > _MOST_COST:
-                return unshortened
+            if costs.min() > most_cost:
+                return tiles.rows
             trust = min(_ROUGH_DEVIATIONS / math.sqrt(width - count), 1) if rough else 1
             axes = np.ascontiguousarray(axes[:, :count])
-            depth = halves * (count + 1) // 2
-            rows = aligned_zeros((n_points, depth), np.int32)
-            columns = aligned_zeros((n_points // SPAN, depth, SPAN), np.int32)
-            sketches = Sketches(rows, columns, offsets)
-            starts = range(0, n_points, _ROWS_PER_CHUNK)
-            self._workers.run(_fill, [(sketches, axes, trust, start) for start in starts])
-        return sketches
+            rows = aligned_zeros((n_points, halves * (count + 1) // 2), np.int32)
+            chunks = [slice(k, k + _ROWS_PER_CHUNK) for k in range(0, n_points, _ROWS_PER_CHUNK)]
+            self._workers.run(_fill, [(rows[k], offsets[k], axes, trust) for k in chunks])
+        return rows
 
 
 def _principal_axes(offsets: Integers) -> tuple[Singles, Floats]:
@@ -82,15 +87,20 @@ def _principal_axes(offsets: Integers) -> tuple[Singles, Floats]:
     return (span @ turn[:, ::-1]).astype(np.float32), 1 - np.cumsum(variances[::-1]) / total
 
 
-def _fill(sketches: Sketches, axes: Singles, trust: float, start: int) -> None:
-    chunk = sketches.whole[start : start + _ROWS_PER_CHUNK]
-    size, halves, width = chunk.shape
-    rows = chunk.reshape(-1, width).astype(np.float32)
+def _fill(sketches: Integers, offsets: Integers, axes: Singles, trust: float) -> None:
+    rows = offsets.reshape(-1, len(axes)).astype(np.float32)
     leading = rows @ axes
     squared = np.einsum("ij,ij->i", rows, rows) - np.einsum("ij,ij->i", leading, leading)
-    shorts = sketches.rows[start : start + size].view(np.int16).reshape(size * halves, -1)
+    shorts = sketches.view(np.int16).reshape(len(rows), -1)
     shorts[:, :-1] = np.rint(leading)
     shorts[:, -1] = np.ceil(math.sqrt(trust) * np.sqrt(np.maximum(squared, 0) + _PADDING**2))
-    swapped = sketches.rows[start : start + size].reshape(size, halves, -1)[:, ::-1]
-    vectors = swapped.reshape(size // SPAN, SPAN, -1).transpose(0, 2, 1)
-    sketches.columns[start // SPAN :][: len(vectors)] = vectors
+
+
+@bare_kernel
+def _transpose(first: int, last: int, rows: Integers, half: int, columns: Integers) -> None:
+    depth = rows.shape[1]
+    for span in range(first, last):
+        for k in range(depth):
+            at = span * SPAN * depth + k + half - depth * (k + half >= depth)
+            for lane in range(SPAN):
+                store(columns, (span * depth + k) * SPAN + lane, peek(rows, at + lane * depth))

@@ -99,7 +99,7 @@ class DegreeProblem:
     def feasible(self, edges: Edges) -> tuple[Edges, float]:
         edges = feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
         graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
-        return edges, self.space.residuals(graph, edges.weight).squared_norm()
+        return edges, self.space.objective(graph, edges.weight)
 
     def estimate(
         self,

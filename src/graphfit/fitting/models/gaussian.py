@@ -31,7 +31,7 @@ _NEGLIGIBLE = 1e-9
 class GaussianSpace:
     """A `Space`, with the Laplacian's residuals or else the non-degree graph's."""
 
-    unit, has_rows = 1.0, False
+    unit, has_rows, is_coarse = 1.0, False, False
     nearby_cost, sample_size = math.inf, 0  # it scans all pairs, even for a sample
 
     def __init__(self, cloud: Cloud, sigma: float, workers: Workers, *, laplacian: bool) -> None:
@@ -54,6 +54,12 @@ class GaussianSpace:
         adjacency = sparse.csr_array((weights[graph.edges], others, graph.starts), shape)
         diagonal = adjacency.sum(axis=1) if self.kernel.less_one else np.ones(shape[0])
         return GaussianResiduals(self, sparse.csr_array(sparse.diags_array(diagonal) - adjacency))
+
+    def objective(self, graph: Incidence, weights: Floats) -> float:
+        return self.residuals(graph, weights).squared_norm()
+
+    def refine(self) -> None:
+        pass
 
     def tracker(self, candidates: Candidates, outlook: Outlook) -> Grams:
         points = self.cloud.points

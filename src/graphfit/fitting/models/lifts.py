@@ -53,7 +53,9 @@ def build_problem(
             raise ValueError(f"A radius of {radius:g} makes rows equal. Use the default.")
         cloud = replace(cloud, rows=rows[cloud.rows])
     columns_only = alpha is None or not spec.certify
-    space = LinearSpace(cloud.narrowed(workers), workers, columns_only=columns_only)
+    space = LinearSpace(
+        cloud.narrowed(workers), workers, columns_only=columns_only, coarse=spec.can_be_coarse
+    )
     if alpha is None:
         return NondegreeProblem(space, radius if lift == "plane" else None), settings
     return DegreeProblem(space, alpha), settings

@@ -14,6 +14,7 @@ from graphfit.fitting.solver.grams import Grams, empty_grams, fill_grams
 from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
+from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     aligned_zeros,
@@ -26,17 +27,17 @@ from graphfit.kernels.simd import (
     store,
 )
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import difference_product, padded, row_difference
+from graphfit.search.layout import difference_product, padded, prefetch_row, row_difference
 from graphfit.search.neighbours import Cloud
-from graphfit.search.sampling import NEARLY_ALL, Sample
+from graphfit.search.sampling import Sample
 
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.
 _LEAST_GRAM_COLUMNS: dict[Outlook, float] = {"long": 96, "brief": 256, "growing": math.inf}
 _MOST_GRAM_POINTS = 20_000
 # In sweeps. Among many columns a nearby search finds less, which counts as costing more.
 _NEARBY_COST, _FEW_COLUMNS = 14.0, 12
-_SAMPLE, _WIDE_SAMPLE = 4000, 40_000  # sketches make a wide table's sample cheap
-_SAMPLE_LISTED = 10  # each further pair is swept, and gains too little without a proof
+# Among many columns the pairs that count are spread widely, but sketches make a sample cheap.
+_SAMPLE, _WIDE_SAMPLE = 4000, 250_000
 _SCORE_ERROR = 0.25
 _SUSPECT = 0.05
 _REFLECTION_PASSES = 100
@@ -45,8 +46,13 @@ _REFLECTION_PASSES = 100
 class LinearSpace:
     """A `Space`. With `columns_only`, sweeps go through the columns however many there are."""
 
-    def __init__(self, cloud: Cloud, workers: Workers, *, columns_only: bool = False) -> None:
-        self.cloud, self.workers, self.unit = cloud, workers, cloud.unit
+    def __init__(
+        self, cloud: Cloud, workers: Workers, *, columns_only: bool = False, coarse: bool = False
+    ) -> None:
+        self._given, self.workers, self.unit = cloud, workers, cloud.unit
+        if coarse and not cloud.is_coarse and cloud.suits_halves:
+            cloud = cloud.in_precision(HALF, workers)
+        self.cloud, self.is_coarse = cloud, cloud.is_coarse
         self.squared_distances = cloud.squared_distances
         self.coordinates = build_coordinates(cloud)
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
@@ -62,10 +68,24 @@ class LinearSpace:
 
     def residuals(self, graph: Incidence, weights: Floats) -> "LinearResiduals":
         points = self.cloud.points
-        residuals = aligned_zeros(points.shape, np.float64)
+        residuals = aligned_zeros(points.shape, points.dtype.type)
         work = len(graph.edges) * (points.shape[1] + 8)
         self.workers.split(_apply_laplacian, len(points), work, points, graph, weights, residuals)
         return LinearResiduals(self.cloud, self.workers, self.coordinates.points, graph, residuals)
+
+    def objective(self, graph: Incidence, weights: Floats) -> float:
+        if not self.is_coarse:
+            return self.residuals(graph, weights).squared_norm()
+        points = np.arange(len(self.cloud.rows), dtype=np.int32)
+        steps = graph.starts, points, graph.others, weights[graph.edges]
+        return float(self.cloud.source.squared_sums(*steps, self.workers).sum())
+
+    def refine(self) -> None:
+        del self.coordinates  # so that two are never held at once
+        if self._given.is_coarse:
+            self._given = self._given.in_precision(np.float64, self.workers)
+        self.cloud, self.is_coarse = self._given, False
+        self.coordinates = build_coordinates(self.cloud)
 
     def tracker(self, candidates: Candidates, outlook: Outlook) -> Coordinates | Grams:
         if not self._uses_grams or self.cloud.n_columns < _LEAST_GRAM_COLUMNS[outlook]:
@@ -116,9 +136,8 @@ class LinearResiduals:
         margins = prices.margin * np.abs(prices.multipliers)
         halves = (prices.multipliers + margins) / 2
         cutoffs, excluded = np.zeros(len(halves)), known.excluded(len(halves))
-        count = LISTED if sample in (None, NEARLY_ALL) else _SAMPLE_LISTED
         found, complete = self.cloud.scanner.lowest(
-            self.rows, halves, count, cutoffs, _SCORE_ERROR, excluded, sample
+            self.rows, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
         )
         # A list that is full of pairs within the margin hides no violation.
         unlisted = np.maximum(-2 * ((1 + _SCORE_ERROR) * found.scores[:, -1] + margins), 0)
@@ -155,6 +174,9 @@ def _sum_steps(
     width = points.shape[1]
     for i in range(first, last):
         start, stop = peek(incidence.starts, i), peek(incidence.starts, i + 1)
+        if width > lane_count(zeros):
+            for place in range(stop, peek(incidence.starts, min(i + 2, last))):
+                prefetch_row(points, peek(incidence.others, place))
         for k in range(0, width, lane_count(zeros)):
             sums, place = zeros, start
             while place < stop:

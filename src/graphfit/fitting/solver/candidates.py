@@ -9,7 +9,7 @@ from graphfit.fitting.solver.room import Room
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import SINGLE_LANES, peek, store
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import difference_product
+from graphfit.search.layout import AHEAD, difference_product, line_lanes, prefetch_row
 from graphfit.search.lists import Excluded
 
 TwoValues = tuple[Floats, Floats]
@@ -54,6 +54,10 @@ def _multiply_pairs(
 ) -> None:
     for e in range(start, stop):
         i, j = peek(pairs.source, e), peek(pairs.target, e)
+        if first.shape[1] > line_lanes(first):
+            soon = peek(pairs.target, min(e + AHEAD, stop - 1))
+            prefetch_row(first, soon)
+            prefetch_row(second, soon)
         store(products, e, difference_product(first, second, i, j))
 
 

@@ -15,7 +15,7 @@ from graphfit.kernels.simd import (
     store,
 )
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import padded, row_difference
+from graphfit.search.layout import padded, row_difference, squared_norms
 from graphfit.search.neighbours import Cloud
 
 # Sweeps only add corrections to exact products, so three digits of an edge's direction will do.
@@ -38,9 +38,9 @@ class Coordinates(NamedTuple):
 def build_coordinates(cloud: Cloud) -> Coordinates:
     """Use float32, which is faster, where it can tell every point from its nearest."""
     points = cloud.points
-    norms = np.sqrt(np.einsum("ij,ij->i", points, points))
-    least = np.maximum(_LEAST_LENGTH_OVER_NORM * norms, LEAST_SINGLE_LENGTH)
-    if cloud.n_columns > DOUBLE_LANES and (cloud.squared_distances[:, 0] > least**2).all():
+    least = np.maximum(_LEAST_LENGTH_OVER_NORM**2 * squared_norms(points), LEAST_SINGLE_LENGTH**2)
+    can_narrow = cloud.n_columns > DOUBLE_LANES and not cloud.is_coarse
+    if can_narrow and (cloud.squared_distances[:, 0] > least).all():
         points = padded(points, np.float32)
     return Coordinates(points, *aligned_zeros((2, *points.shape), points.dtype.type))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphfit.core.arrays import Booleans, Floats, Reals
+from graphfit.core.arrays import Booleans, Floats
 from graphfit.core.graph import Edges
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.grams import Grams
@@ -14,6 +14,7 @@ from graphfit.fitting.solver.pricing import Prices, ReducedCosts, price
 from graphfit.fitting.solver.room import Room
 from graphfit.fitting.solver.schedule import gather, scatter
 from graphfit.fitting.solver.sweeps import Style, sweep
+from graphfit.kernels.elementwise import scale, subtract
 from graphfit.kernels.workers import Workers
 
 # An edge of weight zero is swept while its slack is below both this and so many mean errors,
@@ -21,14 +22,14 @@ _NEARLY_TIGHT, _TIGHT_ERRORS = 0.02, 10
 # and kept while it is below this multiple of the margin by which a scan admits pairs.
 _KEPT_MARGINS = 1.5
 _MOST_INEXACT_SWEEPS = 256
-_PIECES = 64
 
 
 class Descent:
     """Weights on the candidates, which begin as the nearest neighbours and any `start`.
 
     Sweeps follow only the changes in the candidates' products, for which float32 is enough. Now and
-    then, and before any bound, the products are computed afresh in float64.
+    then, and before any bound, the products are computed afresh in float64. A coarse space is
+    refined once the candidates have settled, or the sweeps prove slow.
     """
 
     products: Floats
@@ -62,6 +63,8 @@ class Descent:
 
     def advance(self, style: Style, count: int, *, restart: bool) -> int:
         """Sweep `count` times, or until time runs out. Return the number of sweeps."""
+        if style.symmetric or style.uptake < 1:
+            self._refine()
         problem, candidates, workers = self._problem, self.candidates, self._workers
         state = self._state
         if style.uptake < 1:
@@ -72,11 +75,10 @@ class Descent:
         if style != self._style or (style.most_momentum and (restart or self.costs.uphill)):
             self._style, self.age, candidates.previous[:] = style, 0, 0
         if (factor := problem.rebalance(self.costs, style.uptake)) != 1:
-            earlier = (
-                (candidates.previous, state.previous) if self.age and style.most_momentum else ()
-            )
-            scaled = candidates.weights, self._base, state.changes, *earlier
-            workers.split(_scale, _PIECES, sum(map(np.size, scaled)), scaled, factor)
+            scaled = [candidates.weights, self._base, state.changes]
+            if self.age and style.most_momentum:
+                scaled += [candidates.previous, state.previous]
+            scale(scaled, factor, workers)
         if style.uptake < 1:
             self._lag = Lag.set_off(self._residuals, self._lag, state, style.uptake, factor)
         chosen, lagrangian = (
@@ -144,9 +146,12 @@ class Descent:
         )
         self._home, self._spare = self._spare, self._home
         self.products, self.costs = self._base, replace(self.costs, slack=slack)
+        outlook: Outlook = "brief" if self._style and self._style.shuffled else "long"
+        if is_settled and self._problem.space.is_coarse:
+            self._refine(outlook)
+            return
         had_slots = isinstance(self._state, Grams)
         del self._state  # so that two are never held at once
-        outlook: Outlook = "brief" if self._style and self._style.shuffled else "long"
         self._state = self._problem.space.tracker(
             self.candidates, outlook if is_settled else "growing"
         )
@@ -171,7 +176,7 @@ class Descent:
         """Bring the residuals up to date, and let the sweeps follow the changes from here."""
         if self._has_moved:
             if self._style and self._style.most_momentum:
-                self._state.previous[:] -= self._state.changes
+                subtract(self._state.previous, self._state.changes, self._workers)
             del self._residuals  # so that two are never held at once
             self._compute_residuals()
             if self._lag:
@@ -179,7 +184,19 @@ class Descent:
             self._state.changes[:] = 0
             self._base, self._has_moved = self.products, False
 
+    def _refine(self, outlook: Outlook = "growing") -> None:
+        space = self._problem.space
+        if space.is_coarse:
+            del self._state, self._residuals
+            space.refine()
+            self.candidates.lengths[:] = space.lengths(self.candidates.pairs)
+            self._state = space.tracker(self.candidates, outlook)
+            self._compute_residuals()
+            self.age, self._has_moved, self._inexact_sweeps = 0, False, 1
+            self._make_exact()
+
     def _make_exact(self) -> None:
+        self._refine()
         if self._inexact_sweeps:
             self._rebase()
             self.products = self._base = self._residuals.products(self.candidates.pairs)
@@ -196,9 +213,3 @@ class Descent:
         prices = self._problem.prices()
         self.costs = price(self.candidates, self.products, prices, self._workers)
         self.prices = prices.at_error(self.costs.mean)
-
-
-def _scale(first: int, last: int, arrays: tuple[Reals, ...], factor: float) -> None:
-    """Each thread scales the same share of every array, and so keeps it in its own cache."""
-    for values in arrays:
-        values[len(values) * first // _PIECES : len(values) * last // _PIECES] *= factor

@@ -67,7 +67,7 @@ def empty_grams(incidence: Incidence, most_width: float) -> Grams | None:
 def fill_grams(grams: Grams, points: Reals, incidence: Incidence, workers: Workers) -> None:
     """Fill the matrices with the products of the edges between `padded` points."""
     counts = np.diff(incidence.starts)
-    depth = -(-points.shape[1] // SINGLE_LANES) * SINGLE_LANES
+    depth = points.shape[1] + -points.shape[1] % SINGLE_LANES
 
     def fill(first: int, last: int) -> None:
         steps = aligned_zeros((counts[first:last].max() + 3, depth), np.float32)

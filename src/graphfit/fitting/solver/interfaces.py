@@ -103,6 +103,7 @@ class Space(Protocol):
     unit: float  # one unit of length in the caller's units
     squared_distances: Floats  # between the features of the cloud's neighbours
     nearby_cost: float  # of `Residuals.nearby`, in sweeps; infinite if it can only scan all pairs
+    is_coarse: bool  # whether all but `objective` has only three digits, until `refine`
     has_rows: bool  # whether residuals are `RowResiduals`, and every tracker is `Coordinates`
     sample_size: int  # the partners of a point that a fit with no proof scans
 
@@ -111,6 +112,12 @@ class Space(Protocol):
 
     def residuals(self, graph: Incidence, weights: Floats) -> Residuals:
         """The residuals of a graph."""
+
+    def objective(self, graph: Incidence, weights: Floats) -> float:
+        """The squared norm of those residuals, in full precision."""
+
+    def refine(self) -> None:
+        """Go on in full precision."""
 
     def tracker(self, candidates: Candidates, outlook: Outlook) -> Coordinates | Grams:
         """The state through which sweeps follow the candidates' products."""

@@ -113,9 +113,13 @@ class Solver:
     def _sample_until_level(self, error: float) -> Status | None:
         """The end of a fit with no proof: the objective has stopped falling."""
         self._objectives.append((self._sweeping.sweeps, self._estimate))
-        is_lagging = self._sweeping.style.uptake < 1
-        is_level = (
-            has_levelled(self._objectives, error, self._tol, is_lagging=is_lagging) or not error
+        style, is_whole = self._sweeping.style, self._problem.space.sample_size >= self._n_points
+        is_level = not error or has_levelled(
+            self._objectives,
+            error,
+            self._tol,
+            is_lagging=style.uptake < 1,
+            is_brisk=style.shuffled and is_whole,
         )
         if not (is_level or self._is_last) and (self._search("sample", error) or error > self._tol):
             return None

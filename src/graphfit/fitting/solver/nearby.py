@@ -24,7 +24,7 @@ from graphfit.kernels.simd import (
     store,
 )
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import product_and_length
+from graphfit.search.layout import AHEAD, line_lanes, prefetch_row, product_and_length
 from graphfit.search.lists import PARTNER_BITS, Excluded
 
 _LISTED, _LINE = 6, 8  # keys
@@ -85,6 +85,10 @@ def _walk(
         best = blank_line(keys)
         for step in range(count):
             j = peek(reached, step)
+            if points.shape[1] > line_lanes(points):
+                soon = peek(reached, min(step + AHEAD, count - 1))
+                prefetch_row(points, soon)
+                prefetch_row(residuals, soon)
             bits = np.float64(_gain(points, residuals, multipliers, i, j)).view(np.int64)
             best = inserted(best, -(bits & ~PARTNER_BITS | j))
         store(keys, i * _LINE, best)

@@ -24,13 +24,12 @@ from graphfit.kernels.simd import (
     store,
     where_negative,
 )
-from graphfit.search.layout import line_lanes, partial_products
+from graphfit.search.layout import MOST_PREFETCHED_LINES, line_lanes, partial_products
 
 _CACHED_BYTES = 100_000  # of one block
-_AHEAD = 4  # the batches by which rows are fetched early
+_AHEAD = 4  # the batches by which narrow rows are fetched early
 _LOOKAHEAD = _AHEAD * BATCH
 _MOST_GROWTH = 0.1
-_MOST_PREFETCHED = 64  # columns; the processor follows a longer row by itself
 
 
 @inlined
@@ -75,7 +74,7 @@ def _batch(values: Integers, e: int) -> tuple[int, int, int, int]:
 def _prefetch_rows(direct: Coordinates, table: Floats, rows: Any, width: int) -> None:
     for row in rows:
         k = 0
-        while k < min(width, _MOST_PREFETCHED):
+        while k < min(width, MOST_PREFETCHED_LINES * 2 * register_lanes(direct.points)):
             prefetch(direct.points, row * width + k)
             prefetch_to_write(direct.changes, row * width + k)
             k += 2 * register_lanes(direct.points)
@@ -94,14 +93,11 @@ def _relax_directly(
     is_far: bool,
 ) -> None:
     (points, changes, _), (e, last, way) = direct, walk
+    ahead = way * (_AHEAD if width <= _AHEAD * lanes else 1)
     while e != last:
         if is_far and abs(last - e) > _LOOKAHEAD:
-            _prefetch_rows(
-                direct, lagrangian.table, _batch(schedule.source, e + _AHEAD * way), width
-            )
-            _prefetch_rows(
-                direct, lagrangian.table, _batch(schedule.target, e + _AHEAD * way), width
-            )
+            _prefetch_rows(direct, lagrangian.table, _batch(schedule.source, e + ahead), width)
+            _prefetch_rows(direct, lagrangian.table, _batch(schedule.target, e + ahead), width)
         i, j = _batch(schedule.source, e), _batch(schedule.target, e)
         moved = totals(
             partial_products(changes, points, i[0], j[0], width, lanes, like),

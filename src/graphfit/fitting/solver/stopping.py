@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphfit.core.certificate import Status
 
-_LEVELLED, _SETTLED_ERROR = 0.007, 0.06
+_LEVELLED, _SETTLED_ERROR, _BRISK_ERROR = 0.007, 0.06, 0.1
 _OUT_OF_REACH = 10
 # The limit on effort. Small problems are cheap, so they get more sweeps.
 _MOST_SCANS = 200
@@ -37,13 +37,19 @@ def verdict(standing: Standing, tol: float) -> Status | None:
 
 
 def has_levelled(
-    objectives: Sequence[tuple[int, float]], error: float, tol: float, *, is_lagging: bool = False
+    objectives: Sequence[tuple[int, float]],
+    error: float,
+    tol: float,
+    *,
+    is_lagging: bool = False,
+    is_brisk: bool = False,
 ) -> bool:
     """Whether little is left to gain, given ``(sweeps, objective)`` before each sample so far.
 
     That is so if the last third of the sweeps hardly gained. It is also so if the candidates' own
     problem has a small `error`, and the gains fall so fast that all later ones add up to little.
     While residuals lag, the objective rises and falls, and says nothing until the error is small.
+    A `brisk` solve has many dimensions and samples all pairs, so its gains fall ever faster.
     """
     if is_lagging and error > max(_SETTLED_ERROR, tol):
         return False
@@ -56,10 +62,13 @@ def has_levelled(
         return False  # a setback is no sign that little is left
     if earlier <= latest * (1 + level):
         return True
-    if len(objectives) < 3 or error > max(_SETTLED_ERROR, tol):
+    if len(objectives) < 3 or error > max(_BRISK_ERROR if is_brisk else _SETTLED_ERROR, tol):
         return False
     before, last = (a[1] - b[1] for a, b in pairwise(objectives[-3:]))
-    return last >= 0 and last**2 < (before - last) * level * latest
+    if not 0 <= last < before:
+        return False
+    ratio = (last / before) ** (2 if is_brisk else 1)  # of each later gain to the one before
+    return last * ratio / (1 - ratio) < level * latest
 
 
 def is_exhausted(n_points: int, sweeps: int, visits: int, scans: int) -> bool:

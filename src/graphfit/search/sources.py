@@ -1,0 +1,103 @@
+"""The rows that a cloud is laid out from, which also give exact measures of a coarse one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfit.core.arrays import Floats, Integers, Reals
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.simd import DOUBLE_LANES, load, maximum, peek, splat, store, total
+from graphfit.kernels.workers import Workers
+from graphfit.search.layout import prefetch_row
+
+
+class Source(NamedTuple):
+    """Point ``i`` is the row ``table[rows[i]]``, but for a shift, over `unit`."""
+
+    table: Reals
+    rows: Integers
+    unit: float
+
+    def ranges(self, workers: Workers) -> tuple[Floats, Floats]:
+        """The least and the largest value in each of the table's columns."""
+        found = []
+
+        def search(first: int, last: int) -> None:
+            found.append(ends := self.table[self.rows[[first, first]]].astype(float))
+            _widen(first, last, self, ends[0], ends[1])
+
+        workers.split(search, len(self.rows), self.table.size)
+        return np.min(found, axis=(0, 1)), np.max(found, axis=(0, 1))
+
+    def lay_out(self, columns: Integers, centre: Floats, laid: Reals, workers: Workers) -> None:
+        """Copy some columns of the points, less a `centre` in the table's units."""
+        workers.split(_copy_rows, len(laid), 4 * laid.size, self, columns, centre, laid)
+
+    def squared_sums(
+        self, starts: Integers, origins: Integers, ends: Integers, weights: Floats, workers: Workers
+    ) -> Floats:
+        """The squared lengths of weighted sums of steps.
+
+        Sum ``k`` has the steps from point ``origins[k]`` to ``ends[starts[k]:starts[k + 1]]``.
+        """
+        squares, width = np.empty(len(origins)), self.table.shape[1]
+
+        def measure(first: int, last: int) -> None:
+            sums = np.empty(width + -width % DOUBLE_LANES)
+            _square_sums(first, last, self, starts, origins, ends, weights, sums, squares)
+
+        workers.split(measure, len(origins), len(weights) * width)
+        return squares
+
+
+@bare_kernel
+def _widen(first: int, last: int, source: Source, lowest: Floats, highest: Floats) -> None:
+    for i in range(first, last):
+        start = peek(source.rows, i) * len(lowest)
+        for k in range(len(lowest)):
+            value = np.float64(peek(source.table, start + k))
+            store(lowest, k, -maximum(-peek(lowest, k), -value))
+            store(highest, k, maximum(peek(highest, k), value))
+
+
+@bare_kernel
+def _copy_rows(
+    first: int, last: int, source: Source, columns: Integers, centre: Floats, laid: Reals
+) -> None:
+    table, rows, unit = source
+    is_whole = len(columns) == table.shape[1]  # which lets the compiler use vectors
+    for i in range(first, last):
+        start = peek(rows, i) * table.shape[1]
+        for k in range(len(columns)):
+            value = peek(table, start + (k if is_whole else peek(columns, k)))
+            store(laid, i * laid.shape[1] + k, (value - peek(centre, k)) * (1 / unit))
+
+
+@bare_kernel
+def _square_sums(
+    first: int,
+    last: int,
+    source: Source,
+    starts: Integers,
+    origins: Integers,
+    ends: Integers,
+    weights: Floats,
+    sums: Floats,
+    squares: Floats,
+) -> None:
+    table, width = source.table, source.table.shape[1]
+    for k in range(first, last):
+        for column in range(len(sums)):
+            store(sums, column, 0.0)
+        origin = peek(source.rows, peek(origins, k)) * width
+        for place in range(peek(starts, k), peek(starts, k + 1)):
+            end = peek(source.rows, peek(ends, place)) * width
+            prefetch_row(table, peek(source.rows, peek(ends, min(place + 2, len(weights) - 1))))
+            weight = peek(weights, place) / source.unit
+            for column in range(width):
+                step = np.float64(peek(table, end + column)) - peek(table, origin + column)
+                store(sums, column, peek(sums, column) + weight * step)
+        square = splat(0.0)
+        for column in range(0, len(sums), DOUBLE_LANES):
+            square = square + load(sums, column) * load(sums, column)
+        squares[k] = total(square)
