@@ -233,12 +233,11 @@ def test_pricing_matches_the_plain_formulas(workers):
     errors = np.where(candidates.weights > 0, np.abs(slack), np.maximum(-slack, 0))
     np.testing.assert_allclose(found.slack, slack, rtol=1e-9)
     np.testing.assert_allclose(
-        [found.worst, found.mean, found.weighted_products, found.squared_violations],
+        [found.worst, found.mean, found.weighted_products],
         [
             errors.max(),
             errors.mean(),
             candidates.weights @ products,
-            np.square(np.minimum(costs, 0)).sum(),
         ],
     )
     assert found.uphill == (costs @ (candidates.weights - candidates.previous) > 0)

@@ -235,6 +235,16 @@ def splat(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def filled(typing: Any, like: Any, value: Any) -> Any:
+    """A vector like another, with `value` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return broadcast(context, builder, like, arguments[1])
+
+    return like(like, like.element), generate
+
+
+@intrinsic
 def across(typing: Any, value: Any) -> Any:
     """A span with `value` in every lane."""
     return Vector(value, SPAN)(value), _fill_lanes

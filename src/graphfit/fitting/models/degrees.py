@@ -46,10 +46,13 @@ class DegreeProblem:
         self.lagrangian = Lagrangian.at_rest(self._scales, 0.0)
         self.lagrangian.set_softness(self._softness)
 
-    def start(self, candidates: Candidates, products: Floats) -> None:
+    def start(self, candidates: Candidates) -> None:
         """Recover the multipliers that would make these edges cost nothing."""
         source, target, _, weights, _ = candidates
-        n_points = len(self._scales)
+        n_points, pairs = len(self._scales), candidates.pairs
+        products = self.residuals(Incidence.of(pairs, n_points, weights > 0), weights).products(
+            pairs
+        )
         degrees = degrees_of(Edges(source, target, weights), n_points)
         shortfalls, multipliers = np.maximum(1 - degrees, 0), np.zeros(n_points)
         if self._budget and (held := inner(shortfalls, degrees)) > 0:

@@ -12,12 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from graphfit.core.arrays import Floats
-from graphfit.fitting.models.gaussian_scan import Kernel, scan_kernel
+from graphfit.fitting.models.gaussian_scan import Kernel, exponentiate, scan_kernel
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
 from graphfit.fitting.solver.grams import MOST_BYTES, Grams, empty_grams
 from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.pricing import Findings, Prices, inner
-from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.simd import maximum, peek, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product
 from graphfit.search.neighbours import Cloud
@@ -26,6 +27,8 @@ from graphfit.search.sampling import Sample
 # Far pairs have costs that are negative but vanishing. A scan passes over violations below this
 # share of a point's level, and the bound allows for them.
 _NEGLIGIBLE = 1e-9
+_BATCH = 1024  # kernel values that are worked out together
+LEAST_VALUE = 1e-15  # of the kernel, where it divides; its square fits in float32
 
 
 class GaussianSpace:
@@ -45,15 +48,17 @@ class GaussianSpace:
         return self.kernel.of(pair_products(points, points, pairs, self.workers))
 
     def lengths(self, pairs: Pairs) -> Floats:
-        laplacian = self.kernel.less_one
-        return -2 * self.kernel_values(pairs) if laplacian else np.ones(len(pairs.source))
+        return -2 * self.kernel_values(pairs)
+
+    def adjacency(self, graph: Incidence, weights: Floats) -> sparse.csr_array:
+        """``W``."""
+        others, shape = graph.others[: len(graph.edges)], (len(self.cloud.points),) * 2
+        return sparse.csr_array((weights[graph.edges], others, graph.starts), shape)
 
     def residuals(self, graph: Incidence, weights: Floats) -> "GaussianResiduals":
-        shape = (len(self.cloud.points),) * 2
-        others = graph.others[: len(graph.edges)]
-        adjacency = sparse.csr_array((weights[graph.edges], others, graph.starts), shape)
-        diagonal = adjacency.sum(axis=1) if self.kernel.less_one else np.ones(shape[0])
-        return GaussianResiduals(self, sparse.csr_array(sparse.diags_array(diagonal) - adjacency))
+        adjacency = self.adjacency(graph, weights)
+        laplacian = sparse.diags_array(adjacency.sum(axis=1)) - adjacency
+        return GaussianResiduals(self, sparse.csr_array(laplacian))
 
     def objective(self, graph: Incidence, weights: Floats) -> float:
         return self.residuals(graph, weights).squared_norm()
@@ -70,8 +75,12 @@ class GaussianSpace:
                 f"The Gaussian graph is so dense that it needs over {MOST_BYTES >> 30} GiB. "
                 "Use a larger sigma, or fewer rows."
             )
-        work = (points.shape[1] + 16) * len(grams.entries)
-        self.workers.split(_fill_grams, len(points), work, points, incidence, grams, self.kernel)
+        most = int(np.diff(incidence.starts).max()) + 1
+
+        def fill(first: int, last: int) -> None:
+            _fill_grams(first, last, points, incidence, grams, self.kernel, np.empty(most**2))
+
+        self.workers.split(fill, len(points), (points.shape[1] + 16) * len(grams.entries))
         return grams
 
 
@@ -137,14 +146,12 @@ class GaussianResiduals:
         rows = Incidence(mixing.indptr.astype(np.int64), *[mixing.indices.astype(np.int32)] * 2)
         work = len(sums) * 20 * (space.cloud.points.shape[1] + 40)
         arguments = space.cloud.points, space.kernel, rows, mixing.data, pairs, sums
-        space.workers.split(_sum_rows, len(sums), work, *arguments)
+
+        def add_up(start: int, stop: int) -> None:
+            _sum_rows(start, stop, *arguments, *np.empty((2, _BATCH + 2 * mixing.shape[0])))
+
+        space.workers.split(add_up, len(sums), work)
         return sums
-
-
-@inlined
-def _value(kernel: Kernel, squared_distance: float) -> float:
-    exponent = -kernel.rate * squared_distance
-    return math.expm1(exponent) if kernel.less_one else math.exp(exponent)
 
 
 @bare_kernel
@@ -157,38 +164,64 @@ def _sum_rows(
     entries: Floats,
     pairs: Pairs,
     sums: Floats,
+    values: Floats,
+    factors: Floats,
 ) -> None:
-    for e in range(start, stop):
-        sums[e] = 0.0
-        for i, j in ((pairs.source[e], pairs.target[e]), (pairs.target[e], pairs.source[e])):
-            for place in range(rows.starts[i], rows.starts[i + 1]):
-                distance = difference_product(points, points, rows.others[place], j)
-                sums[e] += entries[place] * _value(kernel, distance)
+    first, count = start, 0
+    for last in range(start, stop):
+        for end in range(2):
+            i, j = peek(pairs.source, last), peek(pairs.target, last)
+            i, j = (j, i) if end else (i, j)
+            for place in range(peek(rows.starts, i), peek(rows.starts, i + 1)):
+                store(
+                    values, count, difference_product(points, points, peek(rows.others, place), j)
+                )
+                store(factors, count, peek(entries, place))
+                count += 1
+        store(sums, last, count)
+        if count >= _BATCH or last == stop - 1:
+            exponentiate(values, count, kernel)
+            place = 0
+            for e in range(first, last + 1):
+                total, end = 0.0, int(peek(sums, e))
+                while place < end:
+                    total, place = total + peek(factors, place) * peek(values, place), place + 1
+                store(sums, e, total)
+            first, count = last + 1, 0
 
 
 @bare_kernel
 def _fill_grams(
-    first: int, last: int, points: Floats, incidence: Incidence, grams: Grams, kernel: Kernel
+    first: int,
+    last: int,
+    points: Floats,
+    incidence: Incidence,
+    grams: Grams,
+    kernel: Kernel,
+    values: Floats,
 ) -> None:
     """The products of what each of a point's edges adds to its residual."""
-    entries = grams.entries
     for i in range(first, last):
-        start, corner, width = (
-            incidence.starts[i],
-            grams.corners[i],
-            grams.starts[i + 1] - grams.starts[i],
-        )
-        for a in range(incidence.starts[i + 1] - start):
-            j = incidence.others[start + a]
-            # Under a Laplacian, an edge adds the difference of its ends' features.
-            own = (
-                _value(kernel, difference_product(points, points, i, j)) if kernel.less_one else 0.0
-            )
-            entries[corner + a * width + a] = -2 * own if kernel.less_one else 1.0
-            for b in range(a):
-                value = _value(
-                    kernel, difference_product(points, points, j, incidence.others[start + b])
-                )
+        start, corner = incidence.starts[i], grams.corners[i]
+        count, width = incidence.starts[i + 1] - start, grams.starts[i + 1] - grams.starts[i]
+        # The values from the point to each neighbour, and then among the neighbours.
+        place = count
+        for a in range(count):
+            j = peek(incidence.others, start + a)
+            store(values, a, difference_product(points, points, i, j))
+            for b in range(a + 1):
+                other = peek(incidence.others, start + b)
+                store(values, place, difference_product(points, points, j, other))
+                place += 1
+        exponentiate(values, place, kernel)
+        place = count
+        for a in range(count):
+            for b in range(a + 1):
+                value, one, other = peek(values, place), peek(values, a), peek(values, b)
                 if kernel.less_one:
-                    value += entries[corner + b * width + b] / 2 - own
-                entries[corner + a * width + b] = entries[corner + b * width + a] = value
+                    value -= one + other
+                else:
+                    value = value / (maximum(one, LEAST_VALUE) * maximum(other, LEAST_VALUE)) - 1
+                store(grams.entries, corner + a * width + b, value)
+                store(grams.entries, corner + b * width + a, value)
+                place += 1

@@ -1,5 +1,6 @@
 """The scan of all pairs under the Gaussian kernel, one block of kernel values at a time."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,15 +10,33 @@ from scipy import sparse
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.fitting.solver.pricing import LISTED, Findings
-from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import blank_widest, lane_count, load_like, maximum, peek, scaled, store
+from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.simd import (
+    blank_line,
+    blank_widest,
+    filled,
+    lane_count,
+    lanes_at_most,
+    load_like,
+    lowest_bit,
+    maximum,
+    peek,
+    scaled,
+    store,
+    total,
+)
 from graphfit.kernels.workers import Workers, serial_blas
 from graphfit.search.layout import block_bounds
 from graphfit.search.lists import Excluded, Lists, is_excluded, offer
 
-_MOST_BLOCK, _STRIPE, _BAND = 1500, 32, 16
+_MOST_BLOCK, _STRIPE, _BAND = 1500, 32, 8
 # Squared distances come from inner products unless that would cost a kernel value more digits.
 _MOST_EXPONENT_ERROR = 1e-11
+_LEAST_EXPONENT = -300.0  # so that no product underflows, which is slow
+_NEVER = 1e100
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the lowest bits
+_LOG_TWO, _LOG_TWO_HEAD, _LOG_TWO_TAIL = math.log(2), 0.6931471803691238, 1.9082149292705877e-10
+_SERIES = np.array([1 / math.factorial(order) for order in range(12, 0, -1)])
 
 
 class Kernel(NamedTuple):
@@ -28,22 +47,28 @@ class Kernel(NamedTuple):
 
     def of(self, squared_distances: Floats) -> Floats:
         """The kernel's values, in place of the distances."""
-        _exponentiate(squared_distances.reshape(-1), self.rate, 0.0 if self.less_one else 1.0)
+        _exponentiate_all(squared_distances.reshape(-1), self)
         return squared_distances
 
 
+@inlined
+def exponentiate(values: Floats, count: int, kernel: Kernel) -> None:
+    """`Kernel.of` the first values, to 1e-15, in a form that vectorises, unlike libm's."""
+    for k in range(count):
+        x = maximum(-kernel.rate * peek(values, k), _LEAST_EXPONENT)
+        rounded = x * (1 / _LOG_TWO) + _ROUNDER
+        doublings = rounded - _ROUNDER
+        x = x - doublings * _LOG_TWO_HEAD - doublings * _LOG_TWO_TAIL
+        series = 0.0
+        for place in range(len(_SERIES)):
+            series = series * x + peek(_SERIES, place)
+        power = np.int64(np.float64(rounded).view(np.int64) + 1023 << 52).view(np.float64)
+        store(values, k, power * (series * x) + (power - kernel.less_one))
+
+
 @bare_kernel
-def _exponentiate(values: Floats, rate: float, addend: float) -> None:
-    """``expm1(-rate * values) + addend`` to 1e-15, in a form that vectorises, unlike libm's."""
-    for k in range(len(values)):
-        x = maximum(-rate * values[k], -40.0) / 256
-        series = 1.0
-        for order in range(10, 1, -1):
-            series = 1 + series * (x * (1 / order))
-        value = series * x
-        for _ in range(8):
-            value *= value + 2
-        values[k] = value + addend
+def _exponentiate_all(values: Floats, kernel: Kernel) -> None:
+    exponentiate(values, len(values), kernel)
 
 
 def scan_kernel(
@@ -61,6 +86,11 @@ def scan_kernel(
     reaches = [np.unique(mixing[block].indices) for block in blocks]
     rows = [mixing[block][:, reach] for block, reach in zip(blocks, reaches, strict=True)]
     found, squares = Lists.below(cutoffs, LISTED), np.zeros((n_blocks, n_blocks))
+    # Spare places fill up the last stripe, and never count.
+    terms, thresholds = (
+        np.append(v, np.full(_STRIPE, _NEVER)) for v in (terms, found.thresholds())
+    )
+    thresholds[len(points) :] = 0
 
     def mixed(a: int, b: int) -> Floats:
         """``(M K)[a, b]`` and spare columns, a stripe at a time, which stays in the cache."""
@@ -82,7 +112,8 @@ def scan_kernel(
         one = mixed(a, b)
         other = one if a == b else mixed(b, a)
         corner = blocks[a].start, blocks[b].start
-        squares[a, b] = _collect(one, other, corner, terms, excluded, found)
+        band = np.zeros((_BAND + 1, one.shape[1]))  # the last row is for scores
+        squares[a, b] = _collect(one, other, corner, terms, excluded, found, thresholds, band)
 
     with serial_blas():
         for distance in range(n_blocks):
@@ -150,19 +181,33 @@ def _collect(
     terms: Floats,
     excluded: Excluded,
     found: Lists,
+    thresholds: Floats,
+    band: Floats,
 ) -> float:
-    """Offer a block's negative scores, and return the sum of their squares."""
-    squares = 0.0
-    # A band of rows at a time, so that `other` is read in whole cache lines.
+    """Offer a block's low scores. Return the sum of the squares of all that are negative."""
+    squares = zeros = blank_line(one)
+    (row, column), width = corner, one.shape[1]
     for top in range(0, len(one), _BAND):
-        for b in range(max(0, corner[0] + top + 1 - corner[1]), len(other)):
-            a, j = top, corner[1] + b
-            while a < min(top + _BAND, len(one), j - corner[0]):
-                i, crossed = corner[0] + a, peek(other, b * other.shape[1] + a)
-                score = peek(terms, i) + peek(terms, j) - peek(one, a * one.shape[1] + b) - crossed
-                if score < 0 and not is_excluded(excluded, i, j):
-                    squares += score * score
-                    offer(found, i, j, score)
-                    offer(found, j, i, score)
-                a += 1
-    return squares
+        first = top if row == column else 0
+        for b in range(first, len(other)):  # a whole cache line of `other` at a time
+            for a in range(_BAND):
+                crossed = peek(other, b * other.shape[1] + top + a)
+                store(band, a * width + b, crossed if row + top + a < column + b else -_NEVER)
+        for a in range(min(_BAND, len(one) - top)):
+            i = row + top + a
+            for b in range(first, len(other), lane_count(zeros)):
+                scores = load_like(terms, column + b, zeros) + filled(zeros, peek(terms, i))
+                scores = scores - load_like(one, (top + a) * width + b, zeros)
+                scores = scores - load_like(band, a * width + b, zeros)
+                violations = maximum(zeros - scores, zeros)
+                squares = squares + violations * violations
+                limits = load_like(thresholds, column + b, zeros)
+                lanes = lanes_at_most(scores, maximum(limits, filled(zeros, peek(thresholds, i))))
+                store(band, _BAND * width, scores)
+                while lanes:
+                    lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+                    j, score = column + b + lane, peek(band, _BAND * width + lane)
+                    if not is_excluded(excluded, i, j):
+                        store(thresholds, i, offer(found, i, j, score))
+                        store(thresholds, j, offer(found, j, i, score))
+    return total(squares)

@@ -9,7 +9,7 @@ from graphfit.fitting.assembly import PreparedRows
 from graphfit.fitting.features import SPHERES, centred, lifted
 from graphfit.fitting.models.degrees import DegreeProblem
 from graphfit.fitting.models.gaussian import GaussianSpace
-from graphfit.fitting.models.gaussian_nondegree import GaussianNondegreeProblem
+from graphfit.fitting.models.gaussian_nondegree import GaussianNondegreeProblem, SplitSpace
 from graphfit.fitting.models.linear import LinearSpace
 from graphfit.fitting.models.nondegree import NondegreeProblem
 from graphfit.fitting.solver.interfaces import Problem
@@ -32,9 +32,10 @@ def build_problem(
     cloud, alpha, lift, radius = prepared.cloud, spec.softness, spec.lift, spec.radius
     if lift == "gaussian":
         sigma = _choose_sigma(cloud, spec.sigma, alpha is not None)
-        kernel = GaussianSpace(cloud, sigma, workers, laplacian=alpha is not None)
         problem = (
-            GaussianNondegreeProblem(kernel) if alpha is None else DegreeProblem(kernel, alpha)
+            GaussianNondegreeProblem(SplitSpace(cloud, sigma, workers))
+            if alpha is None
+            else DegreeProblem(GaussianSpace(cloud, sigma, workers, laplacian=True), alpha)
         )
         return problem, {"lift": lift, "sigma": sigma}
     settings: dict[str, Any] = {} if alpha is not None and lift is None else {"lift": lift}

@@ -69,7 +69,7 @@ class NondegreeProblem:
         self._repair = _common_direction(features)
         self._repair_costs = 1.0 if self._repair is None else features @ self._repair
 
-    def start(self, candidates: Candidates, products: Floats) -> None:
+    def start(self, candidates: Candidates) -> None:
         edges = Edges(candidates.source, candidates.target, candidates.weights)
         self.lagrangian.reset(degrees_of(edges, len(self._scales)), np.zeros(len(self._scales)))
 

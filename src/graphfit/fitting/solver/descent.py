@@ -55,10 +55,9 @@ class Descent:
         self._state = problem.space.tracker(self.candidates, "growing")
         if start is not None:
             self.candidates.weights[:] = start.to_adjacency(self._n_points)[pairs]
+            problem.start(self.candidates)
         self._compute_residuals()
         self.products = self._base = self._residuals.products(pairs)
-        if start is not None:
-            problem.start(self.candidates, self.products)
         self._price()
 
     def advance(self, style: Style, count: int, *, restart: bool) -> int:

@@ -132,8 +132,8 @@ class Problem(Protocol):
     can_lag: bool  # whether its residuals are rows, which sweeps may let lag behind the weights
     floor: float  # an objective below this counts as this in the denominator of a gap
 
-    def start(self, candidates: Candidates, products: Floats) -> None:
-        """Begin from the candidates' weights."""
+    def start(self, candidates: Candidates) -> None:
+        """Begin from the candidates' weights, which are those of a graph."""
 
     def residuals(self, graph: Incidence, weights: Floats) -> Residuals:
         """The residuals that sweeps go on from."""

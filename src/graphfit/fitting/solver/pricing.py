@@ -19,7 +19,7 @@ from graphfit.search.lists import Lowest
 LISTED = 16  # the most pairs that a scan finds for one point
 _LEVEL_FLOOR = 0.2
 _PAIRS_PER_CHUNK = 4096
-_N_SUMS = 4
+_N_SUMS = 3
 _MOST_SHARES, _LEAST_SHARE = 8, 8  # each thread's share has so many chunks, and an array of its own
 # A scan also takes pairs within a margin of violating, since each could cost a later scan. In many
 # dimensions, where the curvature is high, far more pairs are that close.
@@ -65,7 +65,6 @@ class ReducedCosts:
     worst: float  # the largest slack that should not be: negative, or on an edge
     mean: float  # the mean of such slacks, over all the pairs
     weighted_products: float
-    squared_violations: float
     uphill: bool  # whether the last move of the weights now raises the objective
 
 
@@ -74,7 +73,9 @@ class Findings(NamedTuple):
 
     pairs: Pairs
     unlisted: Floats  # a violation that is not in `pairs` is at most the mean of this at its ends
-    squared_violations: float  # of all the pairs scanned, or infinity if they were not summed
+    squared_violations: (
+        float  # of all pairs, the known ones too, or infinity if they were not summed
+    )
 
     @classmethod
     def of(cls, found: Lowest, unlisted: Floats, squared_violations: float = np.inf) -> "Findings":
@@ -108,9 +109,9 @@ def price(pairs: Candidates, products: Floats, prices: Prices, workers: Workers)
     )
     lowering = lowerings.max(axis=0)
     worst = float(sums[:, 0].max())
-    total, weighted, squared, uphill = sums[:, 1:].sum(axis=0).tolist()
+    total, weighted, uphill = sums[:, 1:].sum(axis=0).tolist()
     mean = total / max(len(slack), 1)
-    return ReducedCosts(slack, lowering, worst, mean, weighted, squared, uphill > 0)
+    return ReducedCosts(slack, lowering, worst, mean, weighted, uphill > 0)
 
 
 @bare_kernel
@@ -127,7 +128,7 @@ def _price(
     source, target, lengths, weights, previous = pairs
     multipliers, reserves, levels, rise, _, _ = prices
     for chunk in range(first, last):
-        worst = total = weighted = squared = uphill = 0.0
+        worst = total = weighted = uphill = 0.0
         for e in range(chunk * _PAIRS_PER_CHUNK, min((chunk + 1) * _PAIRS_PER_CHUNK, len(slack))):
             i, j = peek(source, e), peek(target, e)
             product, weight = peek(products, e), peek(weights, e)
@@ -136,7 +137,7 @@ def _price(
             store(slack, e, relative)
             error, violation = maximum(-relative, relative * (weight > 0)), maximum(-cost, 0.0)
             worst, total = maximum(worst, error), total + error
-            weighted, squared = weighted + weight * product, squared + violation * violation
+            weighted += weight * product
             uphill += cost * (weight - peek(previous, e))
             # The ends pay in proportion to their levels, or one pays more if the other cannot.
             one, other = peek(reserves, i), peek(reserves, j)
@@ -145,5 +146,5 @@ def _price(
             store(lowering, i, maximum(peek(lowering, i), paid))
             paid = min(maximum(violation - part, violation - one), other)
             store(lowering, j, maximum(peek(lowering, j), paid))
-        for place, value in enumerate((worst, total, weighted, squared, uphill)):
+        for place, value in enumerate((worst, total, weighted, uphill)):
             sums[chunk, place] = value
