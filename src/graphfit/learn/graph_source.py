@@ -9,10 +9,10 @@ import numpy as np
 from graphfit.core.adjacency import as_graph
 from graphfit.core.arrays import Floats
 from graphfit.core.graph import Graph
-from graphfit.core.space import Metric, Scaling, to_points
+from graphfit.core.space import Metric, Scaling, position_keys, to_points
 from graphfit.fitting.spec import GraphSpec
 from graphfit.learn.placement import EdgeSpace, Placement, PointSpace
-from graphfit.learn.vertices import DistinctGraph, position_keys
+from graphfit.learn.vertices import DistinctGraph
 
 _DRAFT_GAP = 5e-2
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers
-from graphfit.learn.vertices import position_keys
+from graphfit.core.space import position_keys
 
 N_FOLDS = 4
 # With fewer labels for each class, hiding one changes too much for its error to be evidence.

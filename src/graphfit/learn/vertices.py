@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.core.graph import LEAST_DAMPING, Graph, squared_lengths
+from graphfit.core.space import position_keys
 
 Weighting = Literal["adjacency", "affinity"]
 # A lighter edge would vanish in the rounding of its ends' degrees, and leave a singular system.
@@ -136,13 +137,6 @@ class DistinctGraph:
             bandwidths=None if self.bandwidths is None else self.bandwidths[kept],
             of_row=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_row],
         )
-
-
-def position_keys(points: Floats) -> Floats:
-    """A number for each point, by which to order points or to find identical ones."""
-    direction = np.random.default_rng(0).standard_normal(points.shape[1])
-    # Unlike a matrix product, this rounds every row alike.
-    return np.einsum("ij,j->i", points, direction)
 
 
 def _block(matrix: sparse.csr_array, rows: Integers) -> sparse.csr_array:

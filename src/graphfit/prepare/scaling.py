@@ -37,8 +37,9 @@ def fit_scaling(
     check_choice("scale", scale, get_args(Scale))
     if scale == "none" or (scale == "auto" and _are_pixels(rows)):
         return None
-    deviations = rows.std(axis=0)
-    varies = (np.ptp(rows, axis=0) > _ROUNDING * np.abs(rows).max(axis=0)) & (deviations > 0)
+    variances, low, high = rows.var(axis=0), rows.min(axis=0), rows.max(axis=0)
+    deviations = np.sqrt(variances)
+    varies = (high - low > _ROUNDING * np.maximum(high, -low)) & (deviations > 0)
     if scale == "auto":
         activity = _activity(rows)
         is_part = varies & _parts_of_a_whole(rows, deviations)
@@ -49,10 +50,10 @@ def fit_scaling(
         vectors = vectors or _unit_vectors(rows)
         for block in vectors:
             deviations[block] = np.inf
-        others = (rows.var(axis=0)[varies] / deviations[varies] ** 2).sum()
+        others = (variances[varies] / deviations[varies] ** 2).sum()
         for block in vectors:
             deviations[block] = np.sqrt(
-                rows[:, block].var(axis=0).sum() / max(others, _LEAST_VECTOR_VARIANCE)
+                variances[block].sum() / max(others, _LEAST_VECTOR_VARIANCE)
             )
     divisor = np.where(varies, deviations, np.maximum(np.abs(rows[0]), 1.0))
     return Scaling(rows.mean(axis=0) if centre else np.zeros(rows.shape[1]), divisor)

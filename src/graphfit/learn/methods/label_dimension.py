@@ -3,10 +3,10 @@
 import numpy as np
 
 from graphfit.core.arrays import Floats
+from graphfit.core.space import position_keys
 from graphfit.learn.labels import Labels
 from graphfit.learn.methods.labelled_graph import Candidate, LabelledGraph
 from graphfit.learn.targets import pool
-from graphfit.learn.vertices import position_keys
 
 
 def label_columns(points: Floats, labels: Labels) -> Floats:

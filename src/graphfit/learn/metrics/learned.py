@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from graphfit.core.arrays import Booleans, Floats
+from graphfit.core.space import position_keys
 from graphfit.kernels.workers import Workers
 from graphfit.learn.labels import N_FOLDS, Labels
 from graphfit.learn.methods.selection import odds
@@ -26,7 +27,6 @@ from graphfit.learn.methods.smooth_trend import (
 from graphfit.learn.metrics.axes import MAX_AXES, mixed_axes, of_unit_spread
 from graphfit.learn.metrics.discriminant import discriminant_transform, memberships_of
 from graphfit.learn.metrics.relevance import lone_columns, relevance_weights
-from graphfit.learn.vertices import position_keys
 
 METRICS = ("plain", "relevance", "discriminant", "relevance and discriminant")
 _SAMPLED_ROWS, _SAMPLED_A_CLASS = 2000, 100
