@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.jit import bare_kernel
@@ -78,13 +79,13 @@ def _principal_axes(offsets: Integers) -> tuple[Singles, Floats]:
     """Orthonormal axes, and the share of the variance that is left after each."""
     sample = offsets[:: -(-len(offsets) // _SAMPLED_ROWS)].astype(np.float32) / _PADDING
     count = min(offsets.shape[1] // 2 + 1, _MOST_AXES)
-    span = np.linalg.qr(
-        (sample.T @ (sample @ sample[:: len(sample) // count or 1][:count].T)).astype(float)
+    span = linalg.qr(
+        sample.T @ (sample @ sample[:: len(sample) // count or 1][:count].T), mode="economic"
     )[0]
-    inside = sample @ span.astype(np.float32)
-    variances, turn = np.linalg.eigh((inside.T @ inside).astype(float))
+    inside = sample @ span
+    variances, turn = np.linalg.eigh(inside.T @ inside)
     total = float(np.einsum("ij,ij", sample, sample, dtype=float)) or 1.0
-    return (span @ turn[:, ::-1]).astype(np.float32), 1 - np.cumsum(variances[::-1]) / total
+    return span @ turn[:, ::-1], 1 - np.cumsum(variances[::-1]) / total
 
 
 def _fill(sketches: Integers, offsets: Integers, axes: Singles, trust: float) -> None:

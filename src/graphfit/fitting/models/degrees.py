@@ -99,8 +99,10 @@ class DegreeProblem:
         lagrangian.set_softness(self._softness)
         return factor
 
-    def feasible(self, edges: Edges) -> tuple[Edges, float]:
-        edges = feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
+    def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
+        given, edges = edges, feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
+        if residuals is not None and self._budget and len(given.weight) == len(edges.weight):
+            return edges, float(edges.weight[0] / given.weight[0]) ** 2 * residuals.squared_norm()
         graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
         return edges, self.space.objective(graph, edges.weight)
 

@@ -102,10 +102,10 @@ class GaussianNondegreeProblem:
         self.lagrangian.set_softness(_SOFTNESS)
         return 1.0
 
-    def feasible(self, edges: Edges) -> tuple[Edges, float]:
+    def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
         pairs, n_points = Pairs(edges.source, edges.target), len(self._scales)
-        residuals = self._split.residuals(Incidence.of(pairs, n_points), edges.weight)
-        objective = residuals.whole(1 - degrees_of(edges, n_points)).squared_norm()
+        across = self._split.residuals(Incidence.of(pairs, n_points), edges.weight)
+        objective = across.whole(1 - degrees_of(edges, n_points)).squared_norm()
         return Edges(*pairs, edges.weight / self._split.factors(pairs)), objective
 
     def estimate(

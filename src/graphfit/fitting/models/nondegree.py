@@ -90,11 +90,11 @@ class NondegreeProblem:
         self.lagrangian.set_softness(0.0)
         return 1.0
 
-    def feasible(self, edges: Edges) -> tuple[Edges, float]:
+    def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
         graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
         shares = 1 - degrees_of(edges, len(self._scales))
-        residuals = self._shifted(self._linear.residuals(graph, edges.weight), 0.0, shares)
-        return edges, residuals.squared_norm() + self._height**2 * inner(shares, shares)
+        own = self._shifted(self._linear.residuals(graph, edges.weight), 0.0, shares)
+        return edges, own.squared_norm() + self._height**2 * inner(shares, shares)
 
     def estimate(
         self,

@@ -161,7 +161,9 @@ class Descent:
         """Feasible edges near the present ones, and their objective."""
         source, target, _, weights, _ = self.candidates
         used = np.flatnonzero(weights > 0)
-        return self._problem.feasible(Edges(source[used], target[used], weights[used]))
+        is_exact = not (self._has_moved or self._lag or self._problem.space.is_coarse)
+        edges = Edges(source[used], target[used], weights[used])
+        return self._problem.feasible(edges, self._residuals if is_exact else None)
 
     def _measure(self, pairs: Pairs) -> Candidates:
         lengths = self._problem.space.lengths(pairs)

@@ -144,8 +144,8 @@ class Problem(Protocol):
     def rebalance(self, costs: ReducedCosts, uptake: float) -> float:
         """Prepare for a round of sweeps. Return a factor for the weights and residuals."""
 
-    def feasible(self, edges: Edges) -> tuple[Edges, float]:
-        """Feasible edges near these, and their objective."""
+    def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
+        """Feasible edges near these, and their objective. Their exact `residuals` may help."""
 
     def estimate(
         self,
