@@ -36,7 +36,7 @@ def problem(n_points, width, workers):
     cloud = build_cloud(rng.normal(size=(n_points, width)), 4, workers)
     space, partners = LinearSpace(cloud, workers), cloud.neighbours.copy()
     partners[1:30, -1] = 0
-    pairs = Pairs.listed(partners, partners >= 0)
+    pairs = Pairs.listed(partners)
     weights = rng.random(len(pairs.source)) * rng.integers(2, size=len(pairs.source)) / 2
     candidates = Candidates(*pairs, space.lengths(pairs), weights, np.zeros(len(weights)))
     lagrangian = Lagrangian.at_rest(

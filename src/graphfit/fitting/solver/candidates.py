@@ -24,20 +24,49 @@ class Pairs(NamedTuple):
     @classmethod
     def between(cls, first: Integers, second: Integers) -> "Pairs":
         """The pairs ``{first[k], second[k]}``, each once."""
-        keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-        keys.sort()
-        keys = keys[np.diff(keys, prepend=-1) > 0]
-        return cls((keys >> 32).astype(np.int32), keys.astype(np.int32))
+        return cls._of_keys(
+            np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+        )
 
     @classmethod
-    def listed(cls, partners: Integers, wanted: Booleans) -> "Pairs":
-        """Each point with the wanted places of its row of `partners`."""
-        places = np.flatnonzero(wanted)
-        return cls.between(places // partners.shape[1], partners.ravel()[places])
+    def listed(cls, partners: Integers) -> "Pairs":
+        """Each point with its row of `partners`, in which -1 stands for none."""
+        keys = np.empty(partners.size, np.int64)
+        return cls._of_keys(keys[: _list_keys(partners, keys)])
+
+    @classmethod
+    def _of_keys(cls, keys: Integers) -> "Pairs":
+        keys.sort()
+        source, target = np.empty((2, len(keys)), np.int32)
+        count = _split_keys(keys, source, target)
+        return cls(source[:count], target[:count])
 
     def excluded(self, n_points: int) -> Excluded:
         """These pairs, in the form in which a search passes over them."""
         return Excluded.of(*self, n_points)
+
+
+@bare_kernel
+def _list_keys(partners: Integers, keys: Integers) -> int:
+    count = 0
+    for i in range(len(partners)):
+        for place in range(i * partners.shape[1], (i + 1) * partners.shape[1]):
+            j = peek(partners, place)
+            store(keys, count, min(i, j) << 32 | max(i, j))
+            count += j >= 0
+    return count
+
+
+@bare_kernel
+def _split_keys(keys: Integers, source: Integers, target: Integers) -> int:
+    """Leave out the repeats, and return how many are left."""
+    count, last = 0, -1
+    for k in range(len(keys)):
+        key = peek(keys, k)
+        store(source, count, key >> 32)
+        store(target, count, key)
+        count, last = count + (key != last), key
+    return count
 
 
 def pair_products(first: Reals, second: Reals, pairs: Pairs, workers: Workers) -> Floats:

@@ -47,8 +47,7 @@ class Descent:
         self._style: Style | None = None
         self._lag: Lag | None = None
         self._home, self._spare = Room(), Room()  # of the candidates, and for what comes next
-        neighbours = problem.space.cloud.neighbours
-        pairs = Pairs.listed(neighbours, neighbours >= 0)
+        pairs = Pairs.listed(problem.space.cloud.neighbours)
         if start is not None:
             pairs = Pairs.between(*np.append(pairs, [start.source, start.target], axis=1))
         self.candidates = self._measure(pairs)

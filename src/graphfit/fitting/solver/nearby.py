@@ -42,16 +42,19 @@ def search_nearby(
 ) -> Pairs:
     """Each point's most useful violations among the later points two steps away in the `graph`."""
     n_points, width = points.shape
-    keys, excluded = np.empty((n_points, _LINE), np.int64), known.excluded(n_points)
+    partners, excluded = np.empty((n_points, _LISTED), np.int32), known.excluded(n_points)
     most_reached = _MOST_FOLLOWED * int(np.diff(graph.starts).max()) + SINGLE_LANES
 
     def walk(first: int, last: int) -> None:
-        scratch = np.full(n_points, -1, np.int32), np.empty(most_reached, np.int32)
-        _walk(first, last, points, residuals, multipliers, excluded, graph, keys, *scratch)
+        scratch = (
+            np.full(n_points, -1, np.int32),
+            np.empty(most_reached, np.int32),
+            np.empty(_LINE, np.int64),
+        )
+        _walk(first, last, points, residuals, multipliers, excluded, graph, partners, *scratch)
 
     workers.split(walk, n_points, 4 * len(graph.others) * (width + 8))
-    keys = keys[:, :_LISTED]
-    return Pairs.listed(-keys.astype(np.int32), keys < -PARTNER_BITS)
+    return Pairs.listed(partners)
 
 
 @bare_kernel
@@ -63,9 +66,10 @@ def _walk(
     multipliers: Floats,
     excluded: Excluded,
     graph: Incidence,
-    keys: Integers,
+    partners: Integers,
     seen: Integers,
     reached: Integers,
+    keys: Integers,
 ) -> None:
     """A key is the leading half of a gain's bits and then the partner, all negated."""
     for i in range(first, last):
@@ -91,7 +95,10 @@ def _walk(
                 prefetch_row(residuals, soon)
             bits = np.float64(_gain(points, residuals, multipliers, i, j)).view(np.int64)
             best = inserted(best, -(bits & ~PARTNER_BITS | j))
-        store(keys, i * _LINE, best)
+        store(keys, 0, best)
+        for place in range(_LISTED):
+            key = -peek(keys, place)
+            store(partners, i * _LISTED + place, key & PARTNER_BITS if key > PARTNER_BITS else -1)
 
 
 @inlined

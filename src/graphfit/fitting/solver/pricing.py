@@ -80,7 +80,7 @@ class Findings(NamedTuple):
     @classmethod
     def of(cls, found: Lowest, unlisted: Floats, squared_violations: float = np.inf) -> "Findings":
         """Read a scan's lists."""
-        return cls(Pairs.listed(found.partners, found.partners >= 0), unlisted, squared_violations)
+        return cls(Pairs.listed(found.partners), unlisted, squared_violations)
 
 
 def inner(first: Floats, second: Floats) -> float:

@@ -15,7 +15,7 @@ from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
 from graphfit.fitting.solver.room import Room
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import peek, store
+from graphfit.kernels.simd import peek, prefetch, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import block_bounds
 
@@ -23,6 +23,7 @@ _MOST_BLOCKS = 64
 # A task's edges are dealt out from this many runs. Successive edges then rarely share a point.
 _STREAMS = 8
 BATCH = 4
+_AHEAD = 24  # the edges by which a copy fetches early
 # Where a penalty curves this much more than an edge, it matters which ends will feel it.
 _EXACT_RATIO = 2.0
 
@@ -175,6 +176,13 @@ def _gather(
     for a in range(first, last):
         offset = BATCH * starts[a] - schedule.runs[a, 0]
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
+            soon = peek(order, offset + min(place + _AHEAD, schedule.runs[a, -1] - 1))
+            prefetch(source, soon)
+            prefetch(target, soon)
+            prefetch(lengths, soon)
+            prefetch(weights, soon)
+            prefetch(previous, soon)
+            prefetch(base, soon)
             e = peek(order, offset + place)
             is_edge = e >= 0
             e = e if is_edge else ~e
