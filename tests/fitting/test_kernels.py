@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from graphfit.fitting.models.gaussian_scan import Kernel
 from graphfit.fitting.models.linear import LinearSpace
 from graphfit.fitting.models.monotone import monotone_repair
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
@@ -219,6 +220,12 @@ def test_merging_on_threads_keeps_the_pairs_in_order_with_their_values(n_new, wo
     merged, *rest = old.merged(keep[~is_new], old_values, *part(is_new), Room(), workers)
     expected, expected_rest = part(keep | is_new)
     np.testing.assert_array_equal([*merged, *rest], [*expected, *expected_rest])
+
+
+@pytest.mark.parametrize(("less_one", "exact"), [(False, np.exp), (True, np.expm1)])
+def test_the_gaussian_kernel_keeps_its_digits_at_both_ends(less_one, exact):
+    squares = np.append(0, np.geomspace(1e-20, 590, 5000))
+    np.testing.assert_allclose(Kernel(0.5, less_one).of(squares.copy()), exact(-squares / 2), 2e-15)
 
 
 def test_pricing_matches_the_plain_formulas(workers):

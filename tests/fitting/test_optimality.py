@@ -172,6 +172,21 @@ def test_the_gaussian_scan_covers_every_block(monkeypatch):
     assert np.triu(products + products.T, 1).max() < 1e-4
 
 
+@pytest.mark.parametrize("distance", [5, 7.5, 9, 1000])
+def test_a_row_whose_kernel_values_vanish_matches_nnls(distance):
+    X = np.random.default_rng(0).random((25, 2))
+    X[0] = distance, 0
+    graph = fit_graph(X, "nondegree", lift="gaussian", sigma=1)
+    check_brackets(graph, nnls_optimum(gaussian_features(X, 1)))
+
+
+def test_a_wide_gaussian_kernel_takes_few_sweeps():
+    X, history = np.random.default_rng(0).standard_normal((600, 5)), []
+    graph = fit_graph(X, "nondegree", lift="gaussian", sigma=6, progress=history.append)
+    assert graph.certificate.status == "optimal"
+    assert history[-1].sweeps < 300
+
+
 def test_the_gaussian_graph_follows_the_lines_of_a_grid():
     X = grid(10)
     source, target, _ = fit_graph(X, "nondegree", lift="gaussian").edges

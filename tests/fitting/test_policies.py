@@ -59,6 +59,13 @@ def test_gains_that_fall_fast_have_levelled_once_the_candidates_are_solved():
     assert has_levelled(slow, 0.03, 0.06)
 
 
+def test_in_a_brisk_solve_the_gains_fall_ever_faster():
+    gains = [(4, 1.52), (8, 1.1), (12, 1.0)]
+    assert has_levelled(gains, 0.08, 1e-4, is_brisk=True)
+    assert not has_levelled(gains, 0.03, 1e-4)
+    assert not has_levelled(gains, 0.4, 1e-4, is_brisk=True)
+
+
 def test_a_setback_has_not_levelled():
     assert not has_levelled([(10, 1.1), (20, 1.0), (30, 50.0)], 0.01, 1e-4)
     by_chance = [(10, 1.1), (20, 1.0), (25, 9.0), (30, 1.0)]

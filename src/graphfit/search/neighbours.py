@@ -26,6 +26,7 @@ from graphfit.search.tiles import is_sketched
 # The search ranks by float32 distances that are this close, so only near ties can swap.
 _RANKING_ERROR = 2.0**-12
 _APPROXIMATE = Sample(10_000)
+LEAST_SINGLE_LENGTH = 1e-10  # whose products still fit in float32
 _LEAST_SPREAD = 1e-140
 # Halves move a point by a thousandth of its length, which must be little beside most of its edges.
 _RESOLVED_RANK, _LEAST_RESOLVED = 4, 0.02
@@ -69,7 +70,7 @@ class Cloud:
         """Whether halves would pay, and tell each point from its neighbours."""
         if not is_sketched(len(self.points), self.n_columns):
             return False
-        least = _LEAST_RESOLVED**2 * squared_norms(self.points)
+        least = np.maximum(_LEAST_RESOLVED**2 * squared_norms(self.points), LEAST_SINGLE_LENGTH**2)
         return bool((self.squared_distances[:, _RESOLVED_RANK] > least).all())
 
     def in_precision(self, dtype: type[np.generic], workers: Workers) -> "Cloud":

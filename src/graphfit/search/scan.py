@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphfit.core.arrays import Floats
+from graphfit.kernels.halves import HALF
 from graphfit.kernels.simd import aligned_zeros
 from graphfit.kernels.workers import Workers
 from graphfit.search.cluster import Cluster
@@ -25,6 +26,8 @@ _MOST_TASK_WORK = 1e9
 # What rough sketches miss depends on the order of the tasks, so those are always the same ones.
 _SAMPLE_THREADS = 8
 _ROUGH_LEEWAY = 0.02
+# Halves prove nothing, and their rows are so long that rounding stays far below its worst case.
+_COARSE_ERROR = 0.25
 
 
 class PairScanner:
@@ -53,12 +56,15 @@ class PairScanner:
     ) -> tuple[Lowest, bool]:
         """Find the `count` lowest ``(u_i - u_j) @ (v_i - v_j) - z_i - z_j`` below each cutoff.
 
-        The relative error of a score is at most `accuracy`. The second result is False if time
-        ran out, in which case only pairs of near rows were scored. A `sample` may also miss a few
-        of its pairs, and is scanned on this machine unless it is `NEARLY_ALL`.
+        The relative error of a score is at most `accuracy`, unless the points are halves. The
+        second result is False if time ran out, in which case only pairs of near rows were scored.
+        A `sample` may also miss a few of its pairs, and is scanned on this machine unless it is
+        `NEARLY_ALL`.
         """
         excluded = excluded or Excluded.of(np.empty(0, np.int32), np.empty(0, np.int32), len(z))
         query = Query(u, self._v, z, accuracy, excluded, _ROUGH_LEEWAY if sample else 0.0)
+        if self._v.dtype == HALF:
+            query = query._replace(accuracy=_COARSE_ERROR, leeway=_COARSE_ERROR)
         found = Lists.below(cutoffs, count)
         if self._cluster is None or sample not in (None, NEARLY_ALL):
             is_rough = sample is not None and self._n_columns >= WIDE

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
-from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.short_integers import add_pair_products
 from graphfit.kernels.simd import (
@@ -92,8 +91,6 @@ def score_tiles(
     thresholds: Singles,
 ) -> None:
     """Offer to `found` the pairs of these cells that reach either point's threshold."""
-    if query.v.dtype == HALF:  # the tiles are more precise than such points
-        query = query._replace(u=np.empty((0, 0)), v=np.empty((0, 0)), accuracy=np.inf)
     scratch, shift = aligned_zeros((_SCRATCH,), np.float32), np.zeros_like(tiles.rows[0])
     room = scratch, shift, np.empty(SPAN, np.int32), np.empty(_GROUP, np.int64)
     _score_tiles(rows, columns, tiles, sketches, wanted, query, found, thresholds, *room)
@@ -235,11 +232,16 @@ def _shift_products(
         for lane in range(SPAN):
             store(products, lane, _swapped_product(tiles, start + lane, shift, 0))
         return load_span(products, 0)
-    sums, k = across(np.int32(0)), 0
+    # Two sums, so that neither waits for the other.
+    even = odd = across(np.int32(0))
+    k, at = depth & 1, start * depth
+    if k:
+        even = add_pair_products(even, load_span(sketches.columns, at), peek(shift, 0))
     while k < depth:
-        words = load_span(sketches.columns, start * depth + k * SPAN)
-        sums, k = add_pair_products(sums, words, peek(shift, k)), k + 1
-    return sums
+        even = add_pair_products(even, load_span(sketches.columns, at + k * SPAN), peek(shift, k))
+        words = load_span(sketches.columns, at + (k + 1) * SPAN)
+        odd, k = add_pair_products(odd, words, peek(shift, k + 1)), k + 2
+    return even + odd
 
 
 @inlined

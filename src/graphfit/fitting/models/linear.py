@@ -9,7 +9,7 @@ import numpy as np
 from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.fitting.models.monotone import monotone_repair
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
-from graphfit.fitting.solver.coordinates import LEAST_SINGLE_LENGTH, Coordinates, build_coordinates
+from graphfit.fitting.solver.coordinates import Coordinates, build_coordinates
 from graphfit.fitting.solver.grams import Grams, empty_grams, fill_grams
 from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.nearby import search_nearby
@@ -28,7 +28,7 @@ from graphfit.kernels.simd import (
 )
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product, padded, prefetch_row, row_difference
-from graphfit.search.neighbours import Cloud
+from graphfit.search.neighbours import LEAST_SINGLE_LENGTH, Cloud
 from graphfit.search.sampling import Sample
 
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.

@@ -16,11 +16,10 @@ from graphfit.kernels.simd import (
 )
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import padded, row_difference, squared_norms
-from graphfit.search.neighbours import Cloud
+from graphfit.search.neighbours import LEAST_SINGLE_LENGTH, Cloud
 
 # Sweeps only add corrections to exact products, so three digits of an edge's direction will do.
 _LEAST_LENGTH_OVER_NORM = 1e-4
-LEAST_SINGLE_LENGTH = 1e-10
 
 
 class Coordinates(NamedTuple):
