@@ -24,7 +24,7 @@ from graphfit.fitting.models.gaussian import LEAST_VALUE, GaussianResiduals, Gau
 from graphfit.fitting.models.nondegree import FLOOR_SHARE, reconstruction_bound
 from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
 from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
-from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales
+from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales, typical_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.workers import Workers
@@ -82,7 +82,7 @@ class GaussianNondegreeProblem:
         self.space: Space = space
         self._split, self._scales = space, local_scales(space.squared_distances)
         self.floor = FLOOR_SHARE * float(self._scales.sum())
-        self.lagrangian = Lagrangian.at_rest(self._scales, -math.inf)
+        self.lagrangian = Lagrangian.at_rest(typical_scales(space.squared_distances), -math.inf)
         self.lagrangian.set_softness(_SOFTNESS)
 
     def start(self, candidates: Candidates) -> None:

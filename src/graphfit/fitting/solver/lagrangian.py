@@ -21,10 +21,15 @@ _SCALE_NEIGHBOURS = 5
 _MOST_SCALE_OVER_NEAREST = 1e4
 
 
-def local_scales(squared_distances: Floats) -> Floats:
+def typical_scales(squared_distances: Floats) -> Floats:
     """Penalties that make dense and sparse regions converge alike."""
-    typical = squared_distances[:, :_SCALE_NEIGHBOURS].mean(axis=1)
-    return _SCALE_SHARE * np.minimum(typical, _MOST_SCALE_OVER_NEAREST * squared_distances[:, 0])
+    return _SCALE_SHARE * squared_distances[:, :_SCALE_NEIGHBOURS].mean(axis=1)
+
+
+def local_scales(squared_distances: Floats) -> Floats:
+    """The `typical_scales`, but lower for near twins."""
+    most = _SCALE_SHARE * _MOST_SCALE_OVER_NEAREST * squared_distances[:, 0]
+    return np.minimum(typical_scales(squared_distances), most)
 
 
 class Lagrangian(NamedTuple):
