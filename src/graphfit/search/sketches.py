@@ -24,7 +24,7 @@ _PADDING = 1000.0
 # The cost of the variance that is left out, and the most that a scan may cost in all. Far pairs
 # clear a distance by a wide margin and a reduced cost by a narrow one, unless a few may be missed.
 _WIDE_CLEARANCE, _NARROW_CLEARANCE = (1.0, 0.5), (5.0, 0.9)
-_ROUGH_DEVIATIONS = 3.5  # of the cosine between two random directions
+_ROUGH_DEVIATIONS = 2.5  # of the cosine between two rests
 
 
 class Sketches(NamedTuple):
@@ -67,12 +67,22 @@ class Sketcher:
             count = int(counts[costs.argmin()])
             if costs.min() > most_cost:
                 return tiles.rows
-            trust = min(_ROUGH_DEVIATIONS / math.sqrt(width - count), 1) if rough else 1
+            trust = (
+                min(_ROUGH_DEVIATIONS * _cosine(rests[count - 1 :], width - count), 1)
+                if rough
+                else 1
+            )
             axes = np.ascontiguousarray(axes[:, :count])
             rows = aligned_zeros((n_points, halves * (count + 1) // 2), np.int32)
             chunks = [slice(k, k + _ROWS_PER_CHUNK) for k in range(0, n_points, _ROWS_PER_CHUNK)]
             self._workers.run(_fill, [(rows[k], offsets[k], axes, trust) for k in chunks])
         return rows
+
+
+def _cosine(rests: Floats, n_columns: int) -> float:
+    """The typical cosine between two rests, given the variance left after each further axis."""
+    unseen = rests[-1] ** 2 / max(n_columns - len(rests) + 1, 1)
+    return math.sqrt(np.square(np.diff(rests)).sum() + unseen) / max(rests[0], 1e-12)
 
 
 def _principal_axes(offsets: Integers) -> tuple[Singles, Floats]:
