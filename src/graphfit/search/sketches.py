@@ -24,7 +24,7 @@ _PADDING = 1000.0
 # The cost of the variance that is left out, and the most that a scan may cost in all. Far pairs
 # clear a distance by a wide margin and a reduced cost by a narrow one, unless a few may be missed.
 _WIDE_CLEARANCE, _NARROW_CLEARANCE = (1.0, 0.5), (5.0, 0.9)
-_ROUGH_DEVIATIONS = 2.5  # of the cosine between two rests
+_ROUGH_DEVIATIONS = 3.5  # of the cosine between two rests
 
 
 class Sketches(NamedTuple):

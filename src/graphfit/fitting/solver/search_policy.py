@@ -110,8 +110,14 @@ class SearchPolicy:
             added = max(added, self._history[-2].added)  # a small sample finds too few to judge by
         if in_a_row + 1 < allowed and added > _FRUITFUL:
             return "nearby"
-        is_large = self._n_points >= _LEAST_POINTS_TO_SAMPLE and can_walk and not is_flat
-        samples_first = is_large and self.is_growing and self._count("sample") < _MOST_SAMPLES
+        is_large = self._n_points >= max(_LEAST_POINTS_TO_SAMPLE, self._sample_size)
+        samples_first = (
+            is_large
+            and can_walk
+            and not is_flat
+            and self.is_growing
+            and self._count("sample") < _MOST_SAMPLES
+        )
         return "sample" if samples_first or not self._certify else "scan"
 
     def _count(self, search: Search) -> int:
