@@ -88,7 +88,9 @@ def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
     assert (samples[0].partners != samples[1].partners).any()
 
 
-@pytest.mark.parametrize("features", ["", *({"+avx2"} & set(FEATURES))])
+@pytest.mark.parametrize(
+    "features", [f for f in ("", "+avx2", "+avx2,+avxvnni") if set(f.split(",")) <= {"", *FEATURES}]
+)
 def test_a_processor_with_fewer_instructions_finds_the_same_neighbours(features, tmp_path):
     rng = np.random.default_rng(0)
     tables = rng.normal(size=(300, 7)), rng.normal(size=(4000, 70)) * 0.8 ** np.arange(70)

@@ -36,20 +36,22 @@ def test_a_product_of_sketches_is_at_least_that_of_their_rows(seed, width, decay
     u = v if same else padded(generator.standard_normal((130, width)) / 100 + v[:, :width])
     tiles = pack(u, v, np.zeros(130), width, WORKERS)
     short = sketches.Sketcher(WORKERS).sketch(tiles, rough=False)
-    assert short.shape[1] < tiles.rows.shape[1] / 2
+    assert short.rows.shape[1] < tiles.rows.shape[1] / 2
 
-    def products(rows):
-        columns = sketches.Sketches.of(rows, tiles, WORKERS).columns.transpose(0, 2, 1)
-        return rows.view(np.int16).astype(int) @ columns.reshape(rows.shape).copy().view(np.int16).T
+    def products(operands, signed, unsigned):
+        columns = operands.columns.transpose(0, 2, 1).reshape(operands.rows.shape).copy()
+        found = operands.rows.view(signed).astype(int) @ columns.view(unsigned).T
+        found += operands.biases[:, None] if operands.is_short else 0
+        return found * np.outer(operands.steps, operands.steps.astype(float))
 
-    assert (products(short) >= products(tiles.rows)).all()
-    assert products(short).max() < 2**31
+    whole = products(sketches.Sketches.of(tiles, WORKERS), np.int16, np.int16)
+    assert (products(short, np.int8, np.uint8) >= whole).all()
 
 
 def test_rows_that_fill_every_dimension_get_no_sketch():
     v = padded(np.random.default_rng(0).standard_normal((1000, 100)) / 8)
     tiles = pack(v, v, np.zeros(1000), 100, WORKERS)
-    assert sketches.Sketcher(WORKERS).sketch(tiles, rough=False) is tiles.rows
+    assert sketches.Sketcher(WORKERS).sketch(tiles, rough=False).rows is tiles.rows
 
 
 @pytest.mark.parametrize(("sample", "least_found"), [(None, 1), (NEARLY_ALL, 0.9)])

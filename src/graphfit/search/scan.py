@@ -92,10 +92,10 @@ class PairScanner:
             pack(query.u, query.v, query.z, self._n_columns, self._workers),
         )
         wanted, is_rough = Filter.of(sample, tiles), sample is not None and not query.same
-        rows = tiles.rows
         if is_sketched(n_points, self._n_columns):
-            rows = self._sketcher.sketch(tiles, rough=is_rough)
-        sketches = Sketches.of(rows, tiles, self._workers)
+            sketches = self._sketcher.sketch(tiles, rough=is_rough)
+        else:
+            sketches = Sketches.of(tiles, self._workers)
         thresholds = aligned_zeros(tiles.own.shape, np.float32)
         thresholds[:n_points] = np.minimum(found.thresholds(), CEILING)
         thresholds[n_points:] = -CEILING

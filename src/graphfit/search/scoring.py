@@ -13,7 +13,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.short_integers import add_pair_products
+from graphfit.kernels.short_integers import add_byte_products, add_pair_products
 from graphfit.kernels.simd import (
     SINGLE_LANES,
     SPAN,
@@ -168,7 +168,7 @@ def _score_span(
         for place in range(_GROUP):
             group |= (lowest_bit(waiting) & (TILE - 1)) << 8 * place
             valid, waiting = valid | (waiting != 0) << place, waiting & (waiting - 1)
-        is_struck = _score_group(tiles, sketches, corner, group, thresholds, scratch, hits)
+        is_struck = _score_group(sketches, corner, group, thresholds, scratch, hits)
         struck = valid & _places_with_hits(hits) if is_struck else 0
         while struck:
             place = lowest_bit(struck)
@@ -286,7 +286,6 @@ def _open_rows(corner: _Corner, thresholds: Singles, scratch: Singles) -> int:
 
 @inlined
 def _score_group(
-    tiles: Tiles,
     sketches: Sketches,
     corner: _Corner,
     group: int,
@@ -302,23 +301,34 @@ def _score_group(
     start, column = corner.row, corner.column
     first, second = _member(group, 0), _member(group, 1)
     third, fourth = _member(group, 2), _member(group, 3)
+    i, j, k, m = start + first, start + second, start + third, start + fourth
     a = b = c = d = across(np.int32(0))
-    k = 0
-    while True:
-        words = load_span(columns, column * depth + k * SPAN)
-        a = add_pair_products(a, words, peek(rows, (start + first) * depth + k))
-        b = add_pair_products(b, words, peek(rows, (start + second) * depth + k))
-        c = add_pair_products(c, words, peek(rows, (start + third) * depth + k))
-        d = add_pair_products(d, words, peek(rows, (start + fourth) * depth + k))
-        k += 1
-        if k >= depth:
-            break
-    steps = load_span(tiles.steps, column)
-    terms = load_span(scratch, corner.column_terms)
-    one = terms - as_singles(a) * steps * across(peek(tiles.steps, start + first))
-    two = terms - as_singles(b) * steps * across(peek(tiles.steps, start + second))
-    three = terms - as_singles(c) * steps * across(peek(tiles.steps, start + third))
-    four = terms - as_singles(d) * steps * across(peek(tiles.steps, start + fourth))
+    word = 0
+    if sketches.is_short:
+        a, b = across(peek(sketches.biases, i)), across(peek(sketches.biases, j))
+        c, d = across(peek(sketches.biases, k)), across(peek(sketches.biases, m))
+        while word < depth:
+            words = load_span(columns, column * depth + word * SPAN)
+            a = add_byte_products(a, words, peek(rows, i * depth + word))
+            b = add_byte_products(b, words, peek(rows, j * depth + word))
+            c = add_byte_products(c, words, peek(rows, k * depth + word))
+            d = add_byte_products(d, words, peek(rows, m * depth + word))
+            word += 1
+    else:
+        while True:
+            words = load_span(columns, column * depth + word * SPAN)
+            a = add_pair_products(a, words, peek(rows, i * depth + word))
+            b = add_pair_products(b, words, peek(rows, j * depth + word))
+            c = add_pair_products(c, words, peek(rows, k * depth + word))
+            d = add_pair_products(d, words, peek(rows, m * depth + word))
+            word += 1
+            if word >= depth:
+                break
+    steps, terms = load_span(sketches.steps, column), load_span(scratch, corner.column_terms)
+    one = terms - as_singles(a) * steps * across(peek(sketches.steps, i))
+    two = terms - as_singles(b) * steps * across(peek(sketches.steps, j))
+    three = terms - as_singles(c) * steps * across(peek(sketches.steps, k))
+    four = terms - as_singles(d) * steps * across(peek(sketches.steps, m))
     room = maximum(
         maximum(
             splat(peek(scratch, _LIMITS + first)) - least_of_strips(one),
