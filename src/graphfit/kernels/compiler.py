@@ -11,8 +11,8 @@ import numba
 from llvmlite import ir
 from numba.core import codegen, compiler, types
 
-# This leans on Numba's insides, so a later version compiles in its own way until it is tested.
-_LAST_TESTED = (0, 68)
+# This leans on Numba's insides, so any other version compiles in its own way.
+_TESTED = (0, 68)
 _UNUSED_PASSES = {"inline_closure_likes", "nopython_rewrites", "inline_overloads"}
 
 
@@ -65,7 +65,7 @@ class _LeanCompiler(compiler.CompilerBase):
 
 def lean_jit(function: Any, **options: Any) -> Any:
     """`numba.njit` for a function that has no array expressions and no closures."""
-    if numba.version_info.short > _LAST_TESTED:
+    if numba.version_info.short != _TESTED:
         return numba.njit(**options)(function)
     compiled = numba.njit(pipeline_class=_LeanCompiler, **options)(function)
     # Numba would compile a helper again for each constant that it is passed.
