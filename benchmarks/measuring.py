@@ -25,7 +25,17 @@ def in_fresh_process(function, *arguments):
 
 def peak_gigabytes():
     """The most memory that this process has held. `getrusage` would count its parent's too."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024e-9
+    return _gigabytes("VmHWM")
+
+
+def held_gigabytes():
+    """The memory that this process holds now."""
+    return _gigabytes("VmRSS")
+
+
+def _gigabytes(field):
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(rf"{field}:\s*(\d+)", status)[1]) * 1024e-9
 
 
 def print_table(headings, rows, digits=4):

@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from measuring import in_fresh_process, peak_gigabytes, print_table, timed
+from measuring import held_gigabytes, in_fresh_process, peak_gigabytes, print_table, timed
 from points import make_points, verified
 
 import graphfit as gf
@@ -20,25 +20,36 @@ SERIES = {
 
 
 def _fit(kind, n_rows, certify):
-    """The fit's seconds, peak memory, last progress and certificate."""
+    """The fit's seconds, peak memory and that before it, last progress and certificate."""
     X, history = make_points(kind, n_rows), []
-    gf.fit_graph(X[:3000], certify=certify)  # loads the kernels
+    gf.fit_graph(X[:4000], certify=certify)  # loads the kernels
+    before = held_gigabytes()
     repeats = 3 if X.size <= 300_000 else 1
     graph, seconds = timed(
         gf.fit_graph, X, certify=certify, progress=history.append, repeats=repeats
     )
-    return seconds, peak_gigabytes(), history[-1], verified(graph).certificate
+    return seconds, peak_gigabytes(), before, history[-1], verified(graph).certificate
 
 
 def growth(arguments):
     rows, curves = [], {}
     for name, (kind, certify, sizes) in SERIES.items():
         for n_rows in (size for size in sizes if size <= arguments.most_rows):
-            seconds, peak, last, proof = in_fresh_process(_fit, kind, n_rows, certify)
+            seconds, peak, before, last, proof = in_fresh_process(_fit, kind, n_rows, certify)
             curves.setdefault(name, []).append((n_rows, seconds, peak))
             counts = last.sweeps, last.scans, proof.status, f"{proof.objective:.5g}"
-            rows.append([name, f"{n_rows:,}", seconds, peak, *counts])
-    headings = ["Points", "Rows", "Seconds", "Peak, GB", "Sweeps", "Scans", "Status", "Objective"]
+            rows.append([name, f"{n_rows:,}", seconds, before, peak, *counts])
+    headings = [
+        "Points",
+        "Rows",
+        "Seconds",
+        "Before, GB",
+        "Peak, GB",
+        "Sweeps",
+        "Scans",
+        "Status",
+        "Objective",
+    ]
     print_table(headings, rows, 2)
     if arguments.plot:
         _draw(curves, arguments.plot)

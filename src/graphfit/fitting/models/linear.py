@@ -36,8 +36,8 @@ _LEAST_GRAM_COLUMNS: dict[Outlook, float] = {"long": 96, "brief": 256, "growing"
 _MOST_GRAM_POINTS = 20_000
 # In sweeps. Among many columns a nearby search finds less, which counts as costing more.
 _NEARBY_COST, _FEW_COLUMNS = 14.0, 12
-# Among many columns the pairs that count are spread widely, but sketches make a sample cheap.
-_SAMPLE, _WIDE_SAMPLE = 4000, 250_000
+# Among more columns the pairs that count are spread more widely, so a sample grows by the square.
+_SAMPLE_A_SQUARE, _LEAST_SAMPLE, _MOST_SAMPLE = 62, 4000, 250_000
 _SCORE_ERROR = 0.25
 _SUSPECT = 0.05
 _REFLECTION_PASSES = 100
@@ -61,7 +61,9 @@ class LinearSpace:
         self._uses_grams = is_wide and is_small and resolved and not columns_only
         self.has_rows = not self._uses_grams
         self.nearby_cost = _NEARBY_COST * max(cloud.n_columns / _FEW_COLUMNS, 1)
-        self.sample_size = _WIDE_SAMPLE if is_wide else _SAMPLE
+        self.sample_size = min(
+            max(_SAMPLE_A_SQUARE * cloud.n_columns**2, _LEAST_SAMPLE), _MOST_SAMPLE
+        )
 
     def lengths(self, pairs: Pairs) -> Floats:
         return pair_products(self.cloud.points, self.cloud.points, pairs, self.workers)
