@@ -170,9 +170,8 @@ def _along(points: Floats, row: int, frame: Floats) -> float:
     width = points.shape[1]
     sums = splat(0.0)
     for k in range(0, width, DOUBLE_LANES):
-        sums = sums + (load_doubles(points, row * width + k) - load(frame, k)) * load(
-            frame, width + k
-        )
+        offset = load_doubles(points, row * width + k) - load(frame, k)
+        sums = sums + offset * load(frame, width + k)
     return total(sums)
 
 

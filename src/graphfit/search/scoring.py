@@ -380,7 +380,7 @@ def _swapped_product(tiles: Tiles, i: int, others: Integers, other: int) -> int:
     """Row `i` with its halves swapped, times the row at an offset. Halves are whole vectors."""
     rows, depth, half = tiles.rows, tiles.rows.shape[1], tiles.half
     a = b = splat(np.int32(0))
-    # Where there is one half, it is taken in two parts, and a last vector may be left over.
+    # Where there is only one half, it is taken in two parts, and a last vector may be left over.
     length = half if half else depth // (2 * SINGLE_LANES) * SINGLE_LANES
     one, two, k = i * depth + half, i * depth + length - half, 0
     while k < length:

@@ -23,8 +23,8 @@ _ROWS_PER_CHUNK = 1024
 _PADDING = 1000.0
 _WORD, _MOST_BYTE = 4, 127
 _NORM_OVER_ROUNDING = 128  # about; any number gives a bound, and the right one the tightest
-# The length fills a word, half in each byte. With this many to the length before rounding, it fits.
-_BYTES_IN_LENGTH = 230
+# Each of a word's four bytes holds half of the length. They fit if it is about so many units.
+_MOST_LENGTH = 230
 _UNSIGNED = ~0x7F7F7F7F  # flipping these bits adds 128 to each byte
 # The cost of the variance that is left out, and the most that a scan may cost in all. Far pairs
 # clear a distance by a wide margin and a reduced cost by a narrow one, unless a few may be missed.
@@ -124,7 +124,7 @@ def _fill(
     rests = np.maximum(_squares(rows).reshape(size, halves) - norms, 0) + _PADDING**2
     lengths = np.sqrt(rests + 2 * norms / _NORM_OVER_ROUNDING).max(axis=1)
     largest = np.abs(leading).reshape(size, -1).max(axis=1)
-    units = np.maximum(largest / _MOST_BYTE, lengths / _BYTES_IN_LENGTH)[:, None]
+    units = np.maximum(largest / _MOST_BYTE, lengths / _MOST_LENGTH)[:, None]
     leading *= 1 / units[:, None]
     rounded = np.rint(leading)
     errors, norms = _squares(leading - rounded), norms / units**2

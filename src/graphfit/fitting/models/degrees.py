@@ -50,9 +50,8 @@ class DegreeProblem:
         """Recover the multipliers that would make these edges cost nothing."""
         source, target, _, weights, _ = candidates
         n_points, pairs = len(self._scales), candidates.pairs
-        products = self.residuals(Incidence.of(pairs, n_points, weights > 0), weights).products(
-            pairs
-        )
+        graph = Incidence.of(pairs, n_points, weights > 0)
+        products = self.residuals(graph, weights).products(pairs)
         degrees = degrees_of(Edges(source, target, weights), n_points)
         shortfalls, multipliers = np.maximum(1 - degrees, 0), np.zeros(n_points)
         if self._budget and (held := inner(shortfalls, degrees)) > 0:
@@ -102,7 +101,8 @@ class DegreeProblem:
     def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
         given, edges = edges, feasible_edges(edges, self._budget, self.space.cloud.neighbours[:, 0])
         if residuals is not None and self._budget and len(given.weight) == len(edges.weight):
-            return edges, float(edges.weight[0] / given.weight[0]) ** 2 * residuals.squared_norm()
+            factor = float(edges.weight[0] / given.weight[0])  # the same for every edge
+            return edges, factor**2 * residuals.squared_norm()
         graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
         return edges, self.space.objective(graph, edges.weight)
 

@@ -32,7 +32,7 @@ LEAST_VALUE = 1e-15  # of the kernel, where it divides; its square fits in float
 
 
 class GaussianSpace:
-    """A `Space`, with the Laplacian's residuals or else the non-degree graph's."""
+    """A `Space`, with the Laplacian's residuals. The non-degree graph has a subclass of its own."""
 
     unit, has_rows, is_coarse = 1.0, False, False
     nearby_cost, sample_size = math.inf, 0  # it scans all pairs, even for a sample
@@ -167,15 +167,15 @@ def _sum_rows(
     values: Floats,
     factors: Floats,
 ) -> None:
+    """Until a batch of values is ready, `sums` holds the place where each pair's values end."""
     first, count = start, 0
     for last in range(start, stop):
         for end in range(2):
             i, j = peek(pairs.source, last), peek(pairs.target, last)
             i, j = (j, i) if end else (i, j)
             for place in range(peek(rows.starts, i), peek(rows.starts, i + 1)):
-                store(
-                    values, count, difference_product(points, points, peek(rows.others, place), j)
-                )
+                other = peek(rows.others, place)
+                store(values, count, difference_product(points, points, other, j))
                 store(factors, count, peek(entries, place))
                 count += 1
         store(sums, last, count)

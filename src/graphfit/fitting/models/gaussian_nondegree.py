@@ -140,7 +140,6 @@ class GaussianNondegreeProblem:
 def _squared_violations(candidates: Candidates, products: Floats, prices: Prices) -> float:
     """In the units of the graph's own weights."""
     source, target, lengths, _, _ = candidates
-    violations = np.maximum(
-        prices.multipliers[source] + prices.multipliers[target] - 2 * products, 0
-    )
+    multipliers = prices.multipliers
+    violations = np.maximum(multipliers[source] + multipliers[target] - 2 * products, 0)
     return inner(violations, violations / (lengths + 1))
