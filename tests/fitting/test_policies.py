@@ -73,6 +73,14 @@ def test_a_setback_has_not_levelled():
     assert has_levelled(by_chance, 0.01, 1e-4, is_lagging=True)
 
 
+@pytest.mark.parametrize("seed", [6, 7, 34, 36])
+def test_a_setback_in_the_last_round_is_not_kept(seed):
+    generator = np.random.default_rng(seed)
+    X = np.cumsum(generator.normal(size=(300, 1)), 0) @ generator.normal(size=(1, 6))
+    quick, proven = (fit_graph(X, alpha=0.01, certify=c).certificate for c in (False, True))
+    assert quick.objective < 1.04 * proven.lower_bound
+
+
 def test_effort_is_limited_by_the_size_of_the_problem():
     assert not is_exhausted(100, 50_000, 10**7, 20)
     assert is_exhausted(10_000, 50_000, 10**10, 20)

@@ -124,6 +124,8 @@ class Solver:
         if not (is_level or self._is_last) and (self._search("sample", error) or error > self._tol):
             return None
         if not self._is_last:
+            if not style.shuffled:
+                self._keep_if_best()  # with a lag or much momentum, the next round may be a setback
             self._sweep()  # the pairs that came last have not settled yet
         self._keep_if_best()
         if self._gap(self._objective, 0.0) <= self._tol:
