@@ -4,7 +4,7 @@ With ``a`` and ``b`` the offsets of two points from their cells' centres, a scor
 a term in ``a``, a term in ``b``, and a cross term. The first three are cheap, and the lengths of
 the offsets bound the last. So most rows are ruled out against a whole span of columns, and only
 the rest are multiplied, first as sketches. A pair is passed over only if it clears its threshold by
-more than the worst rounding, and a score that rounding could distort is recomputed in float64.
+more than the worst rounding, and a score that rounding could distort is recomputed from the points.
 """
 
 from typing import Any, NamedTuple
@@ -297,33 +297,17 @@ def _score_group(
 
     If any do, `hits` has a bit for each of them, and their scores are in the scratch array.
     """
-    rows, columns, depth = sketches.rows, sketches.columns, sketches.rows.shape[1]
     start, column = corner.row, corner.column
     first, second = _member(group, 0), _member(group, 1)
     third, fourth = _member(group, 2), _member(group, 3)
     i, j, k, m = start + first, start + second, start + third, start + fourth
-    a = b = c = d = across(np.int32(0))
-    word = 0
     if sketches.is_short:
-        a, b = across(peek(sketches.biases, i)), across(peek(sketches.biases, j))
-        c, d = across(peek(sketches.biases, k)), across(peek(sketches.biases, m))
-        while word < depth:
-            words = load_span(columns, column * depth + word * SPAN)
-            a = add_byte_products(a, words, peek(rows, i * depth + word))
-            b = add_byte_products(b, words, peek(rows, j * depth + word))
-            c = add_byte_products(c, words, peek(rows, k * depth + word))
-            d = add_byte_products(d, words, peek(rows, m * depth + word))
-            word += 1
+        biases = sketches.biases
+        firsts = peek(biases, i), peek(biases, j), peek(biases, k), peek(biases, m)
+        a, b, c, d = _multiply_group(add_byte_products, sketches, (i, j, k, m), column, firsts)
     else:
-        while True:
-            words = load_span(columns, column * depth + word * SPAN)
-            a = add_pair_products(a, words, peek(rows, i * depth + word))
-            b = add_pair_products(b, words, peek(rows, j * depth + word))
-            c = add_pair_products(c, words, peek(rows, k * depth + word))
-            d = add_pair_products(d, words, peek(rows, m * depth + word))
-            word += 1
-            if word >= depth:
-                break
+        zeros = np.int32(0), np.int32(0), np.int32(0), np.int32(0)
+        a, b, c, d = _multiply_group(add_pair_products, sketches, (i, j, k, m), column, zeros)
     steps, terms = load_span(sketches.steps, column), load_span(scratch, corner.column_terms)
     one = terms - as_singles(a) * steps * across(peek(sketches.steps, i))
     two = terms - as_singles(b) * steps * across(peek(sketches.steps, j))
@@ -346,6 +330,25 @@ def _score_group(
     _mark_hits(three, 2, third, corner, thresholds, scratch, hits)
     _mark_hits(four, 3, fourth, corner, thresholds, scratch, hits)
     return True
+
+
+@inlined
+def _multiply_group(
+    add_products: Any, sketches: Sketches, group: Any, column: int, firsts: Any
+) -> Any:
+    """Four rows times a span of columns. Each row's sums begin from one of the `firsts`."""
+    rows, columns, depth = sketches.rows, sketches.columns, sketches.rows.shape[1]
+    a, b, c, d = across(firsts[0]), across(firsts[1]), across(firsts[2]), across(firsts[3])
+    k = 0
+    while True:
+        words = load_span(columns, column * depth + k * SPAN)
+        a = add_products(a, words, peek(rows, group[0] * depth + k))
+        b = add_products(b, words, peek(rows, group[1] * depth + k))
+        c = add_products(c, words, peek(rows, group[2] * depth + k))
+        d = add_products(d, words, peek(rows, group[3] * depth + k))
+        k += 1
+        if k >= depth:
+            return a, b, c, d
 
 
 @inlined
@@ -377,7 +380,7 @@ def _score_pair(tiles: Tiles, corner: _Corner, i: int, j: int, scratch: Singles)
 
 @inlined
 def _swapped_product(tiles: Tiles, i: int, others: Integers, other: int) -> int:
-    """Row `i` with its halves swapped, times the row at an offset. Halves are whole vectors."""
+    """Row `i` with its halves swapped, times the row at an offset. Each is whole vectors."""
     rows, depth, half = tiles.rows, tiles.rows.shape[1], tiles.half
     a = b = splat(np.int32(0))
     # Where there is only one half, it is taken in two parts, and a last vector may be left over.

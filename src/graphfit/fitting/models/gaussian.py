@@ -34,7 +34,7 @@ LEAST_VALUE = 1e-15  # of the kernel, where it divides; its square fits in float
 class GaussianSpace:
     """A `Space`, with the Laplacian's residuals. The non-degree graph has a subclass of its own."""
 
-    unit, has_rows, is_coarse = 1.0, False, False
+    unit, has_rows = 1.0, False
     nearby_cost, sample_size = math.inf, 0  # it scans all pairs, even for a sample
 
     def __init__(self, cloud: Cloud, sigma: float, workers: Workers, *, laplacian: bool) -> None:

@@ -52,7 +52,7 @@ class LinearSpace:
         self._given, self.workers, self.unit = cloud, workers, cloud.unit
         if coarse and not cloud.is_coarse and cloud.suits_halves:
             cloud = cloud.in_precision(HALF, workers)
-        self.cloud, self.is_coarse = cloud, cloud.is_coarse
+        self.cloud = cloud
         self.squared_distances = cloud.squared_distances
         self.coordinates = build_coordinates(cloud)
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
@@ -76,7 +76,7 @@ class LinearSpace:
         return LinearResiduals(self.cloud, self.workers, self.coordinates.points, graph, residuals)
 
     def objective(self, graph: Incidence, weights: Floats) -> float:
-        if not self.is_coarse:
+        if not self.cloud.is_coarse:
             return self.residuals(graph, weights).squared_norm()
         points = np.arange(len(self.cloud.rows), dtype=np.int32)
         steps = graph.starts, points, graph.others, weights[graph.edges]
@@ -86,7 +86,7 @@ class LinearSpace:
         del self.coordinates  # so that two are never held at once
         if self._given.is_coarse:
             self._given = self._given.in_precision(np.float64, self.workers)
-        self.cloud, self.is_coarse = self._given, False
+        self.cloud = self._given
         self.coordinates = build_coordinates(self.cloud)
 
     def tracker(self, candidates: Candidates, outlook: Outlook) -> Coordinates | Grams:

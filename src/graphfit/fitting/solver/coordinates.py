@@ -37,10 +37,12 @@ class Coordinates(NamedTuple):
 def build_coordinates(cloud: Cloud) -> Coordinates:
     """Use float32, which is faster, where it can tell every point from its nearest."""
     points = cloud.points
-    least = np.maximum(_LEAST_LENGTH_OVER_NORM**2 * squared_norms(points), LEAST_SINGLE_LENGTH**2)
-    can_narrow = cloud.n_columns > DOUBLE_LANES and not cloud.is_coarse
-    if can_narrow and (cloud.squared_distances[:, 0] > least).all():
-        points = padded(points, np.float32)
+    if cloud.n_columns > DOUBLE_LANES and not cloud.is_coarse:
+        least = np.maximum(
+            _LEAST_LENGTH_OVER_NORM**2 * squared_norms(points), LEAST_SINGLE_LENGTH**2
+        )
+        if (cloud.squared_distances[:, 0] > least).all():
+            points = padded(points, np.float32)
     return Coordinates(points, *aligned_zeros((2, *points.shape), points.dtype.type))
 
 

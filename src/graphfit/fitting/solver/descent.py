@@ -145,7 +145,7 @@ class Descent:
         self._home, self._spare = self._spare, self._home
         self.products, self.costs = self._base, replace(self.costs, slack=slack)
         outlook: Outlook = "brief" if self._style and self._style.shuffled else "long"
-        if is_settled and self._problem.space.is_coarse:
+        if is_settled and self._problem.space.cloud.is_coarse:
             self._refine(outlook)
             return
         had_slots = isinstance(self._state, Grams)
@@ -160,7 +160,7 @@ class Descent:
         """Feasible edges near the present ones, and their objective."""
         source, target, _, weights, _ = self.candidates
         used = np.flatnonzero(weights > 0)
-        is_exact = not (self._has_moved or self._lag or self._problem.space.is_coarse)
+        is_exact = not (self._has_moved or self._lag or self._problem.space.cloud.is_coarse)
         edges = Edges(source[used], target[used], weights[used])
         return self._problem.feasible(edges, self._residuals if is_exact else None)
 
@@ -186,7 +186,7 @@ class Descent:
 
     def _refine(self, outlook: Outlook = "growing") -> None:
         space = self._problem.space
-        if space.is_coarse:
+        if space.cloud.is_coarse:
             del self._state, self._residuals
             space.refine()
             self.candidates.lengths[:] = space.lengths(self.candidates.pairs)

@@ -99,11 +99,10 @@ class Bound(NamedTuple):
 class Space(Protocol):
     """The features of a cloud's points."""
 
-    cloud: Cloud
+    cloud: Cloud  # while it is coarse, all but `objective` has only three digits
     unit: float  # one unit of length in the caller's units
     squared_distances: Floats  # between the features of the cloud's neighbours
     nearby_cost: float  # of `Residuals.nearby`, in sweeps; infinite if it can only scan all pairs
-    is_coarse: bool  # whether all but `objective` has only three digits, until `refine`
     has_rows: bool  # whether residuals are `RowResiduals`, and every tracker is `Coordinates`
     sample_size: int  # the partners of a point that a fit with no proof scans
 

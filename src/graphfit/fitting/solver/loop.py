@@ -204,7 +204,7 @@ class Solver:
             return 0.0, 0.0
         gap, local_error = self._gap(objective, bound), self._local_error(self._worst_inside)
         is_close = gap <= READY * tol and (local_error <= tol or self._sweeping.is_stalled)
-        if is_close and (self._certify or not problem.space.is_coarse):
+        if is_close and (self._certify or not problem.space.cloud.is_coarse):
             # The quick bound leaves out the dearer repairs, which need full precision.
             bound = problem.bound(descent.dual(), None).value
             gap = max(gap, self._gap(objective, bound) if bound else self._worst_inside)
