@@ -30,7 +30,7 @@ def scipy_values(adjacency, count, tol):
 
     def precondition(block):
         block = np.ascontiguousarray(block - block.mean(axis=0))
-        inverse.solve_in_place(block)
+        block[:] = np.column_stack([inverse.solve(column) for column in block.T])
         return block
 
     start = np.random.default_rng(0).standard_normal((n, count + max(1, count // 5)))

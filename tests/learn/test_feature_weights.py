@@ -4,9 +4,10 @@ from scipy.special import softmax
 from sklearn.datasets import load_iris, make_blobs, make_moons
 
 import graphfit as gf
+from graphfit.kernels.workers import Workers
 from graphfit.learn.labels import Labels
 from graphfit.learn.methods.self_training import self_train
-from graphfit.learn.metrics.discriminant import discriminant_transform
+from graphfit.learn.metrics.discriminant import Discriminant
 from graphfit.learn.vertices import DistinctGraph
 from graphfit.prepare.scaling import fit_scaling
 
@@ -99,7 +100,7 @@ def test_the_discriminant_metric_makes_classes_round_and_parts_them(cigars):
         means = np.array([points[truth == c].mean(axis=0) for c in (0, 1)])
         return np.linalg.norm(means[0] - means[1]) / np.linalg.norm((points - means[truth]).std(0))
 
-    assert separation(rows @ discriminant_transform(rows, np.eye(2)[truth])) > 3 * separation(rows)
+    assert separation(rows @ Discriminant(rows).transform(np.eye(2)[truth])) > 3 * separation(rows)
 
 
 def test_a_graph_in_the_learned_metric_errs_less_and_keeps_its_proof(cigars):
@@ -151,7 +152,9 @@ def test_self_training_wins_back_a_class_that_a_neighbour_swallowed():
     nearness = -np.linalg.norm(rows[:, None] - centres, axis=2) + 4 * (np.arange(25) % 2)
     scores = 0.04 + 0.2 * (softmax(nearness / 3, axis=1) - 0.04)
     graph = DistinctGraph.of(gf.knn_graph(rows), rows)
-    better = self_train(graph, labels, scores, scores[labels.rows], np.ones(750, dtype=bool))
+    better = self_train(
+        graph, labels, scores, scores[labels.rows], np.ones(750, dtype=bool), Workers()
+    )
     assert np.mean(better.argmax(axis=1) != truth) < np.mean(scores.argmax(axis=1) != truth) / 2
     margins = [np.sort(np.diff(np.sort(x)[:, -2:])[:, 0]) for x in (better, scores)]
     np.testing.assert_allclose(*margins, atol=1e-4)
@@ -166,7 +169,9 @@ def test_self_training_needs_each_class_to_be_one_lump(lumps, is_trained):
         np.arange(200), np.eye(20)[lump[:200] % 20], np.ones(200), rows, has_classes=True
     )
     graph = DistinctGraph.of(gf.knn_graph(rows), rows)
-    better = self_train(graph, labels, scores, scores[labels.rows], np.ones(800, dtype=bool))
+    better = self_train(
+        graph, labels, scores, scores[labels.rows], np.ones(800, dtype=bool), Workers()
+    )
     assert (better is not scores) == is_trained
 
 

@@ -15,7 +15,7 @@ from graphfit.learn.methods.harmonic import Harmonic
 from graphfit.learn.methods.labelled_graph import Candidate, LabelledGraph
 from graphfit.learn.methods.poisson import poisson_candidate
 from graphfit.learn.methods.priors import KernelPrior, RoughPrior, SparsePrior
-from graphfit.learn.methods.selection import blend, choose
+from graphfit.learn.methods.selection import Setting, blend, choose
 from graphfit.learn.methods.smooth_trend import SmoothFit, Tuning
 from graphfit.learn.methods.trees import fit_trees
 from graphfit.learn.vertices import DistinctGraph
@@ -63,7 +63,8 @@ def harmonic(problem):
 def process(problem):
     block = np.column_stack([problem.targets, np.ones(len(problem.targets))])
     prior = KernelPrior(problem, problem.graph.adjacency, 0.01, block)
-    return with_free_mean(problem, prior.condition(3.0), 3.0, 1.0)
+    setting = with_free_mean(problem, prior.condition(3.0), 3.0, 1.0)
+    return Candidate(setting.scores(), setting.held_out)
 
 
 @pytest.mark.parametrize("learn", [harmonic, process])
@@ -97,8 +98,18 @@ def test_priors_match_the_textbook_posterior(problem, form, power):
     found = form(problem, weights, 0.01, block).condition(0.5)
     tolerance = 0.1 if form is SparsePrior else 1e-6
     expected = kernel[:, labelled] @ precision @ problem.targets
-    np.testing.assert_allclose(found.means, expected, atol=tolerance)
+    np.testing.assert_allclose(found.means(), expected, atol=tolerance)
     np.testing.assert_allclose(found.precisions, precision.diagonal(), rtol=2 * tolerance)
+
+
+@pytest.mark.parametrize("width", [1, 6], ids=["long", "short"])
+def test_the_hitting_time_is_that_of_a_dense_solve(width):
+    graph = graph_of(np.random.default_rng(0).random((1300, width)))
+    problem = LabelledGraph(graph, labels_of(np.arange(8), np.eye(2)[np.arange(8) % 2]), WORKERS)
+    free = np.delete(np.arange(len(graph)), problem.labelled)
+    system = laplacian_of(graph.adjacency)[np.ix_(free, free)]
+    expected = np.median(np.linalg.solve(system, system.diagonal()))
+    assert Harmonic(problem, graph.adjacency).hitting_time == pytest.approx(expected, rel=0.1)
 
 
 def test_rough_kernel_columns_give_nearly_the_exact_posterior():
@@ -112,7 +123,7 @@ def test_rough_kernel_columns_give_nearly_the_exact_posterior():
         )
         for rough in (False, True)
     )
-    np.testing.assert_allclose(rough.means, exact.means, atol=5e-3)
+    np.testing.assert_allclose(rough.means(), exact.means(), atol=5e-3)
     np.testing.assert_allclose(rough.precisions, exact.precisions, rtol=5e-3)
 
 
@@ -203,7 +214,7 @@ def test_choosing_among_many_guesses_does_not_flatter_them(problem):
     truth, reported, best = labels.targets.argmax(axis=1), [], []
     for _ in range(40):
         guesses = np.eye(3)[generator.integers(3, size=(100, 16))]
-        choice = choose(labels, [Candidate(guess, guess) for guess in guesses])
+        choice = choose(labels, [Setting(guess.copy, guess) for guess in guesses])
         reported.append(np.mean(choice.held_out.argmax(axis=1) != truth))
         best.append(np.mean(choice.scores.argmax(axis=1) != truth))
     assert np.mean(best) < 0.45

@@ -51,16 +51,14 @@ def test_elimination_is_exact_on_a_tree():
     A = check_adjacency(path(50))
     loads = np.random.default_rng(0).standard_normal((50, 3))
     loads -= loads.mean(axis=0)
-    solution = loads.copy()
-    ApproximateInverse(A).solve_in_place(solution)
+    solution = np.apply_along_axis(ApproximateInverse(A).solve, 0, loads)
     assert_allclose(gf.laplacian(A) @ solution, loads, atol=1e-10)
 
 
 @pytest.mark.parametrize("name", ["square", "expander"])
 def test_elimination_is_a_good_preconditioner(name):
     A = check_adjacency(GRAPHS[name])
-    product = gf.laplacian(A).toarray()
-    ApproximateInverse(A).solve_in_place(product)
+    product = np.apply_along_axis(ApproximateInverse(A).solve, 0, gf.laplacian(A).toarray())
     spectrum = np.sort(np.linalg.eigvals(product).real)[1:]
     assert 0 < spectrum[-1] / spectrum[0] < 20
 

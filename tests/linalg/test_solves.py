@@ -6,7 +6,9 @@ from scipy import sparse
 
 from graphfit.kernels.workers import Workers
 from graphfit.linalg import solves
-from graphfit.linalg.solves import LaplacianSolver, NotConvergedError, SquaredSolver
+from graphfit.linalg.solves import LaplacianSolver
+from graphfit.linalg.squared import NotConvergedError, SquaredSolver
+from graphfit.linalg.strips import walked
 
 
 def path(weights):
@@ -80,3 +82,14 @@ def test_squared_solver_refuses_an_accuracy_that_float32_cannot_reach():
     root = sparse.csr_array(sparse.diags_array(graph.sum(axis=1) + 0.05) - graph)
     with Workers(1) as workers, pytest.raises(NotConvergedError):
         SquaredSolver(root, workers).solve(np.zeros(200), np.eye(200, 1), 1e-10)
+
+
+@pytest.mark.parametrize("width", [1, 16, 37])
+def test_a_walk_by_strips_is_the_power_of_its_matrix(width):
+    generator = np.random.default_rng(0)
+    graph = random_graph(90, generator) + sparse.eye_array(90)
+    walk = sparse.csr_array(graph / graph.sum(axis=1)[:, None])
+    block = generator.random((90, width), np.float32)
+    with Workers(2) as workers:
+        found = walked(walk, block, 3, workers)
+    np.testing.assert_allclose(found, np.linalg.matrix_power(walk.toarray(), 3) @ block, atol=1e-6)

@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 _OPTIONAL_ARRAYS = ("points", "bandwidths")
 # Damping never removes an edge, so the affinity has the same components as the adjacency.
 LEAST_DAMPING = 1e-6
-_CELLS_PER_CHUNK = 1 << 20
+_CELLS_PER_CHUNK = 1 << 15  # they stay in the cache
 
 
 class Edges(NamedTuple):
@@ -46,11 +46,12 @@ def edges_of(adjacency: sparse.csr_array) -> Edges:
 
 def squared_lengths(points: Floats, source: Integers, target: Integers) -> Floats:
     """Squared distances between pairs of points, in bounded memory."""
-    lengths = np.empty(len(source))
+    lengths, points = np.empty(len(source)), np.ascontiguousarray(points)
     step = max(1, _CELLS_PER_CHUNK // points.shape[1])
     for start in range(0, len(source), step):
         chunk = slice(start, start + step)
-        differences = points[source[chunk]] - points[target[chunk]]
+        differences = points.take(source[chunk], axis=0)
+        differences -= points.take(target[chunk], axis=0)
         lengths[chunk] = np.einsum("ij,ij->i", differences, differences)
     return lengths
 

@@ -33,10 +33,17 @@ INT32 = ir.IntType(32)
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(math.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + LINE_BYTES, np.uint8)
-    start = -raw.ctypes.data % LINE_BYTES
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
+    """The same, but not cleared."""
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Any, shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
+    raw = allocate(int(math.prod(shape)) * np.dtype(dtype).itemsize + LINE_BYTES, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % LINE_BYTES)
 
 
 class Vector(types.Type):
@@ -141,6 +148,13 @@ blank_widest = blank_line if _HAS_WIDE_REGISTERS else blank_register
 def load_strip(typing: Any, array: Any, offset: Any) -> Any:
     """The `SINGLE_LANES` elements that start at `offset`, in either precision."""
     vector = Vector(_element(array), SINGLE_LANES)
+    return vector(array, offset), _reader(vector)
+
+
+@intrinsic
+def load_row(typing: Any, array: Any, offset: Any) -> Any:
+    """A strip of a table that has `SINGLE_LANES` columns, or one lane of a lone column."""
+    vector = Vector(array.dtype, SINGLE_LANES if array.ndim > 1 else 1)
     return vector(array, offset), _reader(vector)
 
 

@@ -106,15 +106,19 @@ class Ensemble:
             return learner.from_evidence(labels, self._fit_trees(labels).importances, self._workers)
         if not labels.has_classes:
             return learner.plain
-        found, plain = self._propagate_plain(labels), self._plain_graph()
-        metric = learner.from_answers(SelfTrainer(plain, labels, found.scores, ~found.unreached))
+
+        def from_answers(graph: DistinctGraph, found: Propagation) -> LearnedMetric:
+            trainer = SelfTrainer(graph, labels, found.scores, ~found.unreached, self._workers)
+            return learner.from_answers(trainer)
+
+        metric = from_answers(self._plain_graph(), self._propagate_plain(labels))
         if points.shape[1] > MANY_COLUMNS:  # the metric is too mild for its graph to differ much
             return metric
         places = points @ metric.axes
         graph = DistinctGraph.of(self._source.draft(places), places)
         found = propagate(graph, labels, _graph_method(self._method, labels), self._workers)
         graph = replace(graph, points=points[graph.rows] @ learner.plain.axes)
-        return learner.from_answers(SelfTrainer(graph, labels, found.scores, ~found.unreached))
+        return from_answers(graph, found)
 
     def _fit_graphs(self, rule: str | None) -> Fitted:
         """The final graph and, unless "auto" needs none, one without each fold to test it by."""
@@ -147,7 +151,9 @@ class Ensemble:
         scores, unreached = final.scores, final.unreached & tested.unreached
         if self._method == "auto":
             graph = self.fitted.vertices if self._plain is None else self._plain
-            scores = self_train(graph, labels, scores, tested.held_out, ~tested.unreached)
+            scores = self_train(
+                graph, labels, scores, tested.held_out, ~tested.unreached, self._workers
+            )
         if self._method != "auto" or not labels.give_evidence:
             return Learned(scores, {}, {name: 1.0}, tested.held_out, unreached)
         trends, optimism = self._fit_trends(labels)

@@ -12,11 +12,9 @@ from scipy import sparse
 from graphfit.core.adjacency import edges_of
 from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.kernels.jit import bare_kernel, kernel
-from graphfit.kernels.simd import SINGLE_LANES, aligned_zeros, load_strip, scaled, store
+from graphfit.kernels.simd import lane_count, load_row, scaled, store
 
 _GOLDEN_RATIO = 0.6180339887498949
-# From this many columns, one pass over the factor for all of them is quicker than one for each.
-LEAST_STRIP_WIDTH = 4
 
 
 class ApproximateInverse:
@@ -44,32 +42,12 @@ class ApproximateInverse:
     def solve(self, loads: Floats) -> Floats:
         """A rough solution for one vector that sums to 0."""
         solution = np.array(loads, dtype=np.float64)
-        _substitute(solution, np.empty(len(solution)), *self._factor)
+        self.solve_into(solution, solution, np.empty_like(solution))
         return solution
 
-    def solve_in_place(self, block: Reals) -> None:
-        """Overwrite a block, whose columns sum to 0, with rough solutions."""
-        if block.shape[1] < LEAST_STRIP_WIDTH:
-            for column in block.T:
-                column[:] = self.solve(column)
-            return
-        for start in range(0, block.shape[1], SINGLE_LANES):
-            strip = block[:, start : start + SINGLE_LANES]
-            whole = (
-                strip
-                if strip.flags.c_contiguous and strip.shape[1] == SINGLE_LANES
-                else as_strip(strip)
-            )
-            _substitute_strip(whole, aligned_zeros(whole.shape, whole.dtype.type), *self._factor)
-            if whole is not strip:
-                strip[:] = whole[:, : strip.shape[1]]
-
-
-def as_strip(block: Reals) -> Reals:
-    """A copy of up to `SINGLE_LANES` columns, with zeros for the rest."""
-    strip = aligned_zeros((len(block), SINGLE_LANES), block.dtype.type)
-    strip[:, : block.shape[1]] = block
-    return strip
+    def solve_into(self, loads: Reals, solution: Reals, work: Reals) -> None:
+        """The same for a column or a strip of `SINGLE_LANES` columns, with room to `work` in."""
+        _substitute(loads, solution, work, *self._factor)
 
 
 @kernel
@@ -171,33 +149,8 @@ def _eliminate(
 
 @bare_kernel
 def _substitute(
-    vector: Floats,
-    work: Floats,
-    places: Integers,
-    starts: Integers,
-    rows: Integers,
-    shares: Floats,
-    scales: Floats,
-) -> None:
-    n = len(vector)
-    for v in range(n):
-        work[places[v]] = vector[v]
-    for step in range(n):
-        own = work[step]
-        for entry in range(starts[step], starts[step + 1]):
-            work[rows[entry]] += shares[entry] * own
-    for step in range(n - 1, -1, -1):
-        own = work[step] * scales[step]
-        for entry in range(starts[step], starts[step + 1]):
-            own += shares[entry] * work[rows[entry]]
-        work[step] = own
-    for v in range(n):
-        vector[v] = work[places[v]]
-
-
-@bare_kernel
-def _substitute_strip(
-    strip: Reals,
+    loads: Reals,
+    solution: Reals,
     work: Reals,
     places: Integers,
     starts: Integers,
@@ -205,19 +158,18 @@ def _substitute_strip(
     shares: Floats,
     scales: Floats,
 ) -> None:
-    """As `_substitute`, for `SINGLE_LANES` columns at once."""
-    n, lanes = len(strip), SINGLE_LANES
+    n, lanes = len(loads), lane_count(load_row(loads, 0))
     for v in range(n):
-        store(work, places[v] * lanes, load_strip(strip, v * lanes))
+        store(work, places[v] * lanes, load_row(loads, v * lanes))
     for step in range(n):
-        own = load_strip(work, step * lanes)
+        own = load_row(work, step * lanes)
         for entry in range(starts[step], starts[step + 1]):
             at = rows[entry] * lanes
-            store(work, at, load_strip(work, at) + scaled(own, shares[entry]))
+            store(work, at, load_row(work, at) + scaled(own, shares[entry]))
     for step in range(n - 1, -1, -1):
-        own = scaled(load_strip(work, step * lanes), scales[step])
+        own = scaled(load_row(work, step * lanes), scales[step])
         for entry in range(starts[step], starts[step + 1]):
-            own = own + scaled(load_strip(work, rows[entry] * lanes), shares[entry])
+            own = own + scaled(load_row(work, rows[entry] * lanes), shares[entry])
         store(work, step * lanes, own)
     for v in range(n):
-        store(strip, v * lanes, load_strip(work, places[v] * lanes))
+        store(solution, v * lanes, load_row(work, places[v] * lanes))

@@ -35,19 +35,22 @@ def fit_scaling(
     recognised, and `vectors` can name others. Pass ``centre=False`` where the origin matters.
     """
     check_choice("scale", scale, get_args(Scale))
-    if scale == "none" or (scale == "auto" and _are_pixels(rows)):
+    if scale == "none":
         return None
-    variances, low, high = rows.var(axis=0), rows.min(axis=0), rows.max(axis=0)
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    if scale == "auto" and _are_pixels(rows, low, high):
+        return None
+    variances = rows.var(axis=0)
     deviations = np.sqrt(variances)
     varies = (high - low > _ROUNDING * np.maximum(high, -low)) & (deviations > 0)
     if scale == "auto":
         activity = _activity(rows)
-        is_part = varies & _parts_of_a_whole(rows, deviations)
+        is_part = varies & _parts_of_a_whole(rows, low, deviations)
         common = np.sqrt(np.mean(deviations[is_part] ** 2)) if is_part.any() else 0
         damping = np.sqrt(_LEAST_ACTIVITY / np.clip(activity, 1 / len(rows), _LEAST_ACTIVITY))
         deviations = np.where(is_part, common, deviations * damping)
-        deviations[_indicators(rows)] = 1
-        vectors = vectors or _unit_vectors(rows)
+        deviations[_indicators(rows, low, high)] = 1
+        vectors = vectors or _unit_vectors(rows, low, high)
         for block in vectors:
             deviations[block] = np.inf
         others = (variances[varies] / deviations[varies] ** 2).sum()
@@ -67,13 +70,13 @@ def _activity(rows: Floats) -> Floats:
     return activity
 
 
-def _indicators(rows: Floats) -> Booleans:
+def _indicators(rows: Floats, low: Floats, high: Floats) -> Booleans:
     """The runs of columns that are mostly 0 or 1, and of which a row has one at most.
 
     As they are, two categories lie as far apart as two typical values of a standardised number,
     however many categories there are.
     """
-    is_binary = (rows.min(axis=0) == 0) & (rows.max(axis=0) == 1)
+    is_binary = (low == 0) & (high == 1)
     found, start, taken = np.zeros(len(is_binary), dtype=bool), -1, np.zeros(len(rows))
     for column in np.flatnonzero(is_binary).tolist():
         values = rows[:, column]
@@ -86,9 +89,8 @@ def _indicators(rows: Floats) -> Booleans:
     return found
 
 
-def _unit_vectors(rows: Floats) -> list[slice]:
+def _unit_vectors(rows: Floats, low: Floats, high: Floats) -> list[slice]:
     """The long runs of columns in which the longest row has a length of about 1."""
-    low, high = rows.min(axis=0), rows.max(axis=0)
     is_short = (low >= -1) & (high < 1)
     steps = np.flatnonzero(np.diff(is_short, prepend=False, append=False))
     runs = [slice(start, stop) for start, stop in steps.reshape(-1, 2)]
@@ -96,26 +98,26 @@ def _unit_vectors(rows: Floats) -> list[slice]:
         run
         for run in runs
         if run.stop - run.start >= _LEAST_VECTOR_COLUMNS
-        and 0.5 < np.linalg.norm(rows[:, run], axis=1).max() < 1.01
+        and 0.5 < np.sqrt(np.einsum("ij,ij->i", rows[:, run], rows[:, run]).max()) < 1.01
     ]
 
 
-def _are_pixels(rows: Floats) -> bool:
-    ranges = np.ptp(rows, axis=0)
+def _are_pixels(rows: Floats, low: Floats, high: Floats) -> bool:
+    ranges = high - low
     varies = ranges > 0
     if varies.sum() < _PIXEL_COLUMNS:
         return False
-    low, high = rows.min(), rows.max()
-    background = max((rows == low).mean(axis=0)[varies].mean(), (rows == high).mean())
+    least, most = low.min(), high.max()
+    background = max((rows == least).mean(axis=0)[varies].mean(), (rows == most).mean())
     return bool(
-        high - low <= _PIXEL_RANGE_RATIO * np.median(ranges[varies])
+        most - least <= _PIXEL_RANGE_RATIO * np.median(ranges[varies])
         and background >= _BACKGROUND_SHARE
     )
 
 
-def _parts_of_a_whole(rows: Floats, deviations: Floats) -> Booleans:
+def _parts_of_a_whole(rows: Floats, low: Floats, deviations: Floats) -> Booleans:
     """The columns that vary more than the rows' totals do, as percentages would."""
     slack = rows.sum(axis=1).std()
-    is_part = (rows.min(axis=0) >= 0) & (deviations > slack / 2)
+    is_part = (low >= 0) & (deviations > slack / 2)
     is_whole = slack < 0.1 * np.linalg.norm(deviations[is_part])
     return is_part & (is_whole and is_part.sum() >= _LEAST_PARTS)

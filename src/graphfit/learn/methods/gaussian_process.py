@@ -1,6 +1,7 @@
 """The graph Gaussian process, at the levels of noise that leave-one-out error supports."""
 
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +12,10 @@ from graphfit.learn.methods.harmonic import Harmonic
 from graphfit.learn.methods.labelled_graph import N_PROBES, Candidate, LabelledGraph
 from graphfit.learn.methods.poisson import SPREAD
 from graphfit.learn.methods.priors import Conditioned, KernelPrior, Prior, RoughPrior, SparsePrior
-from graphfit.learn.methods.selection import as_judged, choose
+from graphfit.learn.methods.selection import Setting, as_judged, choose
 from graphfit.learn.vertices import DistinctGraph
-from graphfit.linalg.solves import DENSE_LIMIT, NotConvergedError
+from graphfit.linalg.solves import DENSE_LIMIT
+from graphfit.linalg.squared import NotConvergedError
 
 _LEAST_NOISE = 0.03
 # In units of a label's variance given all the other labels.
@@ -44,13 +46,13 @@ def spreading_weights(graph: DistinctGraph, labels: Labels) -> sparse.csr_array:
 def gaussian_process_candidate(problem: LabelledGraph) -> Candidate:
     """The mean of the answers that the held-out errors cannot tell from the best."""
     labels = problem.labels
-    found = _candidates(problem, spreading_weights(problem.graph, labels))
+    found = _settings(problem, spreading_weights(problem.graph, labels))
     if labels.has_classes and not labels.give_evidence:
         found.append(_balanced(problem, found[-1]))
     return choose(labels, found)
 
 
-def _candidates(problem: LabelledGraph, weights: sparse.csr_array) -> list[Candidate]:
+def _settings(problem: LabelledGraph, weights: sparse.csr_array) -> list[Setting]:
     """Search in whichever form of the prior is cheapest on this graph."""
     harmonic = Harmonic(problem, weights)
     hitting_time = harmonic.hitting_time
@@ -79,7 +81,7 @@ def _candidates(problem: LabelledGraph, weights: sparse.csr_array) -> list[Candi
     return _search(problem, RoughPrior(problem, weights, decay, block))
 
 
-def _search(problem: LabelledGraph, prior: Prior) -> list[Candidate]:
+def _search(problem: LabelledGraph, prior: Prior) -> list[Setting]:
     """Allow for more noise for as long as that lowers the held-out error."""
     noiseless = prior.condition(_LEAST_NOISE)
     unit = float(np.median(1 / noiseless.precisions))
@@ -96,7 +98,7 @@ def _search(problem: LabelledGraph, prior: Prior) -> list[Candidate]:
 
 def with_free_mean(
     problem: LabelledGraph, conditioned: Conditioned, noise: float, unit: float
-) -> Candidate:
+) -> Setting:
     """Add an unknown constant to the process. The last column of the block holds ones."""
     means, residuals, precisions, raised = conditioned
     of_ones = residuals[:, -1:]
@@ -108,25 +110,30 @@ def with_free_mean(
     misfits = residuals[:, :-1] - of_ones * mean + towards_mean
     held_out = problem.leave_vertex_out(misfits, precisions)
     leverage = np.clip(1 - precisions * noise / problem.counts, 0, 1)
-    scores = means[:, :-1] + (1 - means[:, -1:]) * mean
-    return Candidate(scores, problem.leave_row_out(held_out, leverage))
+
+    @cache
+    def scores() -> Floats:
+        found = means()
+        return found[:, :-1] + (1 - found[:, -1:]) * mean
+
+    return Setting(scores, problem.leave_row_out(held_out, leverage))
 
 
-def _balanced(problem: LabelledGraph, candidate: Candidate) -> Candidate:
+def _balanced(problem: LabelledGraph, setting: Setting) -> Setting:
     """Give each class's scores the mean and spread of its labels, so that none takes over."""
-    targets = problem.labels.targets
-    level, spread = candidate.scores.mean(axis=0), candidate.scores.std(axis=0)
+    targets, found = problem.labels.targets, setting.scores()
+    level, spread = found.mean(axis=0), found.std(axis=0)
     shares = np.average(targets, axis=0, weights=problem.labels.weights)
     gains = SPREAD * np.sqrt(np.abs(shares * (1 - shares))) / np.maximum(spread, 1e-12)
     # Hiding a label would also have lowered its class's level.
-    held_out_level = level - (targets - candidate.held_out) / len(targets)
+    held_out_level = level - (targets - setting.held_out) / len(targets)
 
     def rescale(deviations: Floats) -> Floats:
         scores = gains * deviations
         return shares + scores - scores.mean(axis=1, keepdims=True)
 
-    return Candidate(
-        rescale(candidate.scores - level),
-        rescale(candidate.held_out - held_out_level),
+    return Setting(
+        lambda: rescale(found - level),
+        rescale(setting.held_out - held_out_level),
         _FEW_LABELS_ODDS / problem.labels.per_class**2,
     )

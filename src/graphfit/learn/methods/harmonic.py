@@ -4,12 +4,14 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import cg
 
 from graphfit.core.arrays import Floats
 from graphfit.learn.methods.labelled_graph import Candidate, LabelledGraph
 from graphfit.linalg.solves import DENSE_LIMIT, LaplacianSolver
 
-_EXACT = 1e-11
+_EXACT, _ROUGH = 1e-11, 0.05
+_MOST_PLAIN_STEPS = 60
 
 
 class Harmonic:
@@ -19,10 +21,11 @@ class Harmonic:
         self._problem, self._weights, self._degrees = problem, weights, weights.sum(axis=1)
         self._free = np.delete(np.arange(len(problem.graph)), problem.labelled)
         free_rows = weights[self._free]
-        self._boundary = free_rows[:, problem.labelled]
-        if len(self._free):
-            leak = self._boundary.sum(axis=1)
-            self._solver = LaplacianSolver(free_rows[:, self._free], leak, problem.workers)
+        self._boundary, self._inner = free_rows[:, problem.labelled], free_rows[:, self._free]
+
+    @cached_property
+    def _solver(self) -> LaplacianSolver:
+        return LaplacianSolver(self._inner, self._boundary.sum(axis=1), self._problem.workers)
 
     def extend(self, block: Floats, tol: float) -> Floats:
         """The harmonic function with each column of `block` on the labelled vertices."""
@@ -36,7 +39,13 @@ class Harmonic:
         """How many steps a random walk takes to reach a label, from a typical vertex."""
         if not len(self._free):
             return 1.0
-        return float(np.median(self._solver.solve(self._degrees[self._free, None], 0.05)))
+        degrees = self._degrees[self._free]
+        # Where it is short, plain conjugate gradients end sooner than a factor could be made.
+        scale = sparse.diags_array(degrees**-0.5)
+        system = sparse.eye_array(len(degrees)) - scale @ self._inner @ scale
+        scaled, failed = cg(system, np.sqrt(degrees), rtol=_ROUGH, maxiter=_MOST_PLAIN_STEPS)
+        times = self._solver.solve(degrees[:, None], _ROUGH) if failed else scale @ scaled
+        return float(np.median(times))
 
     def candidate(self) -> Candidate:
         """The interpolated targets, with leave-one-out predictions from the Schur complement."""

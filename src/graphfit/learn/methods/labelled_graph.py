@@ -26,13 +26,10 @@ class Candidate(NamedTuple):
     scores : ndarray of shape (n_vertices, n_outputs)
     held_out : ndarray of shape (n_labelled_rows, n_outputs)
         The scores of each labelled row when its own label is hidden.
-    preference : float
-        The log of the candidate's prior odds.
     """
 
     scores: Floats
     held_out: Floats
-    preference: float = 0.0
 
 
 class LabelledGraph:

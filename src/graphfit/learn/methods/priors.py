@@ -3,6 +3,7 @@
 With ``M`` the vertices' masses and ``B = L + decay * M``, the precision is ``B M^-1 B``.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,7 +11,8 @@ from scipy import linalg, sparse
 
 from graphfit.core.arrays import Floats
 from graphfit.learn.methods.labelled_graph import LabelledGraph
-from graphfit.linalg.solves import LaplacianSolver, SquaredSolver
+from graphfit.linalg.solves import LaplacianSolver
+from graphfit.linalg.squared import SquaredSolver
 
 # Without this floor a vertex of tiny degree would have a huge variance.
 _LEAST_MASS = 0.05
@@ -23,7 +25,7 @@ _EXACT_COLUMNS, _ROUGH_COLUMNS = 1e-5, 3e-4
 class Conditioned(NamedTuple):
     """The answer to a block of targets, with ``P`` the inverse of their noisy covariance."""
 
-    means: Floats  # (n_vertices, n_columns), the posterior means
+    means: Callable[[], Floats]  # (n_vertices, n_columns), the posterior means, which may be dear
     residuals: Floats  # (n_labelled, n_columns), P @ block
     precisions: Floats  # (n_labelled,), the diagonal of P
     raised: Floats | float = 0.0  # what was added to precisions that were too small to be probed
@@ -71,8 +73,11 @@ class KernelPrior:
         factor = linalg.cholesky(covariance, lower=True, check_finite=False)
         inverse = linalg.lapack.dtrtri(factor, lower=True)[0]
         residuals = inverse.T @ (inverse @ self._block)
-        means = self._solve(self._roots * (self._half @ residuals))
-        return Conditioned(means, residuals, (inverse**2).sum(axis=0))
+        return Conditioned(
+            lambda: self._solve(self._roots * (self._half @ residuals)),
+            residuals,
+            (inverse**2).sum(axis=0),
+        )
 
 
 class SparsePrior:
@@ -130,5 +135,8 @@ def _unprobed(means: Floats, residuals: Floats, probes: Floats) -> Conditioned:
     floor = _LEAST_PRECISION * np.median(np.abs(precisions))
     raised = floor - np.clip(precisions, 0, floor)
     return Conditioned(
-        means[:, :width], residuals[:, :width], np.maximum(precisions, floor), raised[:, None]
+        lambda: means[:, :width],
+        residuals[:, :width],
+        np.maximum(precisions, floor),
+        raised[:, None],
     )

@@ -1,6 +1,7 @@
 """Sharing an answer among candidates by their held-out error, without flattering the choice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -18,6 +19,14 @@ _LEAST_SHARE = 0.03
 # Blending leans towards equal shares as strongly as this many labels could pull it away.
 _PRIOR_LABELS = 5.0
 _SHARPNESSES = np.geomspace(3, 26, 9)
+
+
+class Setting(NamedTuple):
+    """A `Candidate` whose scores are worked out only if it gets a share."""
+
+    scores: Callable[[], Floats]
+    held_out: Floats
+    preference: float = 0.0  # the log of its prior odds
 
 
 def as_judged(labels: Labels, held_out: Floats) -> Floats:
@@ -43,15 +52,14 @@ def odds(labels: Labels, held_out: Sequence[Floats], preferences: Sequence[float
     return _without_small(softmax(np.array(preferences) - evidence * np.log(others), axis=1))
 
 
-def choose(labels: Labels, candidates: Sequence[Candidate]) -> Candidate:
+def choose(labels: Labels, settings: Sequence[Setting]) -> Candidate:
     """Average settings of one method by their odds. No label has a say in its own shares."""
-    judged = [as_judged(labels, candidate.held_out) for candidate in candidates]
-    shares = odds(labels, judged, [candidate.preference for candidate in candidates])
-    scores, held_out = np.zeros_like(candidates[0].scores), np.zeros_like(labels.targets)
-    for column, candidate in zip(shares.T, candidates, strict=True):
-        scores += column[-1] * candidate.scores
-        held_out += column[:-1, None] * candidate.held_out
-    return Candidate(scores, held_out)
+    judged = [as_judged(labels, setting.held_out) for setting in settings]
+    shares = odds(labels, judged, [setting.preference for setting in settings])
+    shared = list(zip(shares.T, settings, strict=True))
+    scores = [column[-1] * setting.scores() for column, setting in shared if column[-1]]
+    held_out = [column[:-1, None] * setting.held_out for column, setting in shared]
+    return Candidate(sum(scores[1:], scores[0]), sum(held_out[1:], held_out[0]))
 
 
 def blend(labels: Labels, held_out: Sequence[Floats]) -> Floats:

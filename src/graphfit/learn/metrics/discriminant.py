@@ -1,7 +1,7 @@
 """The discriminant metric: shrink what varies within a class, and stretch what parts classes."""
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from graphfit.core.arrays import Floats
 
@@ -14,30 +14,27 @@ MANY_COLUMNS = 90
 _SLICES = 6
 
 
-def discriminant_transform(points: Floats, memberships: Floats) -> Floats:
-    """The matrix that takes `points` to a space where each class is a round lump.
+class Discriminant:
+    """Takes `points`, of shape (n_points, n_features), to where each class is a round lump."""
 
-    Parameters
-    ----------
-    points : ndarray of shape (n_points, n_features)
-    memberships : ndarray of shape (n_points, n_classes)
-        Each point's class, as an indicator or as probabilities.
+    def __init__(self, points: Floats) -> None:
+        self._centred = points - points.mean(axis=0)
+        self._total = self._centred.T @ self._centred
 
-    Returns
-    -------
-    ndarray of shape (n_features, n_features)
-        To multiply the points by, on the right.
-    """
-    centred, sizes = points - points.mean(axis=0), memberships.sum(axis=0)
-    means = (memberships.T @ centred)[sizes > 0] / np.sqrt(sizes[sizes > 0, None])
-    total = centred.T @ centred
-    variances, axes = linalg.eigh(total - means.T @ means)
-    doubt = (points.shape[1] / MANY_COLUMNS) ** 2
-    floor = max((_SHRINKAGE + doubt) * variances.mean(), 1e-6 * total.diagonal().mean()) or 1.0
-    whitening = (axes / np.sqrt(1 + np.maximum(variances, 0) / floor)) @ axes.T
-    between, spreads, _ = linalg.svd(whitening @ means.T, full_matrices=False)
-    stretches = _STRETCH / (1 + doubt) * spreads**2 / (spreads**2 + floor)
-    return whitening + (whitening @ between * stretches) @ between.T
+    def transform(self, memberships: Floats | sparse.csr_array) -> Floats:
+        """The square matrix by which to multiply the points, on the right.
+
+        `memberships` has each point's class, as a row of indicators or of probabilities.
+        """
+        total, sizes = self._total, memberships.sum(axis=0)
+        means = (memberships.T @ self._centred)[sizes > 0] / np.sqrt(sizes[sizes > 0, None])
+        variances, axes = linalg.eigh(total - means.T @ means, driver="evd")
+        doubt = (len(total) / MANY_COLUMNS) ** 2
+        floor = max((_SHRINKAGE + doubt) * variances.mean(), 1e-6 * total.diagonal().mean()) or 1.0
+        whitening = (axes / np.sqrt(1 + np.maximum(variances, 0) / floor)) @ axes.T
+        between, spreads, _ = linalg.svd(whitening @ means.T, full_matrices=False)
+        stretches = _STRETCH / (1 + doubt) * spreads**2 / (spreads**2 + floor)
+        return whitening + (whitening @ between * stretches) @ between.T
 
 
 def memberships_of(scores: Floats, *, has_classes: bool) -> Floats:

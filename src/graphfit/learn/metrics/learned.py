@@ -25,7 +25,7 @@ from graphfit.learn.methods.smooth_trend import (
     tune,
 )
 from graphfit.learn.metrics.axes import MAX_AXES, mixed_axes, of_unit_spread
-from graphfit.learn.metrics.discriminant import discriminant_transform, memberships_of
+from graphfit.learn.metrics.discriminant import Discriminant, memberships_of
 from graphfit.learn.metrics.relevance import lone_columns, relevance_weights
 
 METRICS = ("plain", "relevance", "discriminant", "relevance and discriminant")
@@ -91,10 +91,11 @@ class MetricLearner:
 
         The `trainer` has the rows on the plain axes. It mends the classes in each metric in turn.
         """
-        transform = discriminant_transform(trainer.points, trainer.classes)
+        discriminant, points = Discriminant(trainer.points), trainer.points.astype(np.float32)
+        transform = discriminant.transform(trainer.classes)
         for _ in range(_MENDINGS):
-            trainer.train(trainer.points @ transform, _ROUNDS_A_MENDING)
-            transform = discriminant_transform(trainer.points, trainer.classes)
+            trainer.train(points @ transform.astype(np.float32), _ROUNDS_A_MENDING)
+            transform = discriminant.transform(trainer.classes)
         axes = self._normalised(self.plain.axes @ transform)
         return LearnedMetric(axes, [], {"discriminant": 1.0})
 
@@ -154,7 +155,7 @@ class MetricLearner:
         scores, is_unknown = labels.targets[label_of[self._rows]], label_of[self._rows] < 0
         scores[is_unknown] = trend(self.sample[is_unknown])
         memberships = memberships_of(scores, has_classes=labels.has_classes)
-        return self._normalised(axes @ discriminant_transform(self._centred @ axes, memberships))
+        return self._normalised(axes @ Discriminant(self._centred @ axes).transform(memberships))
 
     def _mix(self, candidates: dict[str, Floats], shares: dict[str, float]) -> Floats:
         """Axes whose squared distances are the weighted mean of the candidates'."""
