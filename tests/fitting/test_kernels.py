@@ -8,18 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from graphfit.core.graph import Edges
 from graphfit.fitting.models.gaussian_scan import Kernel
 from graphfit.fitting.models.linear import LinearSpace
 from graphfit.fitting.models.monotone import monotone_repair
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Deficits
 from graphfit.fitting.solver.lagrangian import SLOPE, Lagrangian, local_scales
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import Prices, price
-from graphfit.fitting.solver.room import Room
 from graphfit.fitting.solver.schedule import BATCH, gather, scatter
 from graphfit.fitting.solver.sweep_policy import FULL, LAGGING, LIGHT, PLAIN
 from graphfit.fitting.solver.sweeps import sweep
+from graphfit.fitting.solver.union import Union
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import padded
 from graphfit.search.neighbours import build_cloud
@@ -37,7 +39,7 @@ def problem(n_points, width, workers):
     cloud = build_cloud(rng.normal(size=(n_points, width)), 4, workers)
     space, partners = LinearSpace(cloud, workers), cloud.neighbours.copy()
     partners[1:30, -1] = 0
-    pairs = Pairs.listed(partners)
+    pairs = Pairs.listed(partners, workers.arena)
     weights = rng.random(len(pairs.source)) * rng.integers(2, size=len(pairs.source)) / 2
     candidates = Candidates(*pairs, space.lengths(pairs), weights, np.zeros(len(weights)))
     lagrangian = Lagrangian.at_rest(
@@ -115,12 +117,10 @@ def swept(space, candidates, lagrangian, style, count, workers):
     base = plain_products(space.cloud.points, candidates.pairs, candidates.weights)
     outlook = "long" if style.uptake == 1 else "growing"  # Gram matrices take no lag
     chosen, state = np.ones(len(base), bool), space.tracker(candidates, outlook)
-    schedule = gather(
-        candidates, chosen, base, lagrangian, style.relaxation, style.uptake, Room(), workers
-    )
+    schedule = gather(candidates, chosen, base, lagrangian, style.relaxation, style.uptake, workers)
     sweep(schedule, state, lagrangian, None, style, count, 0, workers)
     scatter(schedule, candidates, workers)
-    return schedule, base + state.product_changes(candidates.pairs, workers)
+    return schedule, state.products(candidates.pairs, base, workers)
 
 
 @pytest.mark.parametrize(
@@ -159,9 +159,7 @@ def test_a_shuffled_sweep_steps_each_edge_once(workers):
 def test_a_schedule_holds_each_chosen_edge_once_in_batches_that_share_no_point(workers):
     _, candidates, lagrangian = problem(4000, 3, workers)
     chosen = np.random.default_rng(0).random(len(candidates.source)) < 0.8
-    schedule = gather(
-        candidates, chosen, np.zeros(len(chosen)), lagrangian, 1.0, 1.0, Room(), workers
-    )
+    schedule = gather(candidates, chosen, np.zeros(len(chosen)), lagrangian, 1.0, 1.0, workers)
     is_edge = schedule.source != schedule.target
     assert sorted(schedule.picks[is_edge]) == np.flatnonzero(chosen).tolist()
     for start in range(0, len(is_edge), BATCH):
@@ -200,26 +198,42 @@ def test_the_nearby_search_lists_the_best_gains_two_steps_away(width, workers):
     gains = np.minimum(costs, 0) ** 2 / (4 * (steps**2).sum(axis=2) + z[:, None] + z)
     gains = np.triu(gains * (joined @ joined > 0) * (1 - known), 1)
     expected = np.nonzero((gains > 0) & (gains >= np.sort(gains)[:, -6, None]))
-    found = search_nearby(points, residuals, z, pairs, Incidence.of(pairs, 300, is_edge), workers)
+    graph = Incidence.of(pairs, 300, workers, 1.0 * is_edge)
+    found = search_nearby(points, residuals, z, pairs, graph, workers)
     assert joined.sum(axis=1).max() > 16  # a hub, whose list takes two vectors
     np.testing.assert_array_equal(found, expected)
 
 
+def many_pairs(rng, workers):
+    ends = rng.integers(500, size=400_000), rng.integers(500, 1500, 400_000)
+    return Pairs.between(*ends, workers.arena)
+
+
 @pytest.mark.parametrize("n_new", [0, 1, 60_000])
-def test_merging_on_threads_keeps_the_pairs_in_order_with_their_values(n_new, workers):
+@pytest.mark.parametrize("n_old", [1, 8192, 200_001])
+def test_merging_on_threads_keeps_the_pairs_in_order_with_their_values(n_old, n_new, workers):
     rng = np.random.default_rng(0)
-    pairs = Pairs.between(rng.integers(500, size=400_000), rng.integers(500, 1500, 400_000))
-    is_new = rng.permutation(len(pairs.source)) < n_new
-    keep, values = rng.random(len(is_new)) < 0.8, rng.random((5, len(is_new)))
+    pairs = np.array(many_pairs(rng, workers))[:, : n_old + n_new]
+    is_new = rng.permutation(n_old + n_new) < n_new
+    keep, values = rng.random(len(is_new)) < 0.8, rng.random(len(is_new))
+    old, new = (Pairs(*pairs[:, chosen].copy()) for chosen in (~is_new, is_new))
+    union = Union.of(old, keep[~is_new], new, workers)
+    np.testing.assert_array_equal(union.pairs, pairs[:, keep | is_new])
+    merged = union.values(values[~is_new], values[is_new], workers)
+    np.testing.assert_array_equal(merged, values[keep | is_new])
 
-    def part(chosen):
-        arrays = [column[chosen] for column in (*pairs, *values)]
-        return Candidates(*arrays[:5]), tuple(arrays[5:])
 
-    old, old_values = part(~is_new)
-    merged, *rest = old.merged(keep[~is_new], old_values, *part(is_new), Room(), workers)
-    expected, expected_rest = part(keep | is_new)
-    np.testing.assert_array_equal([*merged, *rest], [*expected, *expected_rest])
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_an_incidence_is_the_sorted_adjacency_of_the_weighted_pairs(n_threads):
+    rng = np.random.default_rng(0)
+    with Workers(n_threads) as workers:
+        pairs = many_pairs(rng, workers)
+        weights = rng.random(len(pairs.source)) * rng.integers(2, size=len(pairs.source))
+        starts, others, edges = Incidence.of(pairs, 1501, workers, weights)
+    expected = Edges(*pairs, weights).to_adjacency(1501)
+    np.testing.assert_array_equal(starts, expected.indptr)
+    np.testing.assert_array_equal(others[: len(edges)], expected.indices)
+    np.testing.assert_array_equal(weights[edges], expected.data)
 
 
 @pytest.mark.parametrize(("less_one", "exact"), [(False, np.exp), (True, np.expm1)])

@@ -12,7 +12,7 @@ from graphfit import fit_graph, verify
 from graphfit.fitting.models.degrees import DegreeProblem
 from graphfit.fitting.solver.interfaces import Bound
 from graphfit.fitting.solver.search_policy import SearchPolicy
-from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
+from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, is_still, verdict
 from graphfit.fitting.solver.sweep_policy import (
     CALM,
     FULL,
@@ -81,6 +81,30 @@ def test_a_setback_in_the_last_round_is_not_kept(seed):
     assert quick.objective < 1.04 * proven.lower_bound
 
 
+def test_a_last_round_is_left_out_only_after_one_that_gained_little():
+    assert is_still(1.001, 1.0, 1e-4)
+    assert not is_still(1.01, 1.0, 1e-4)
+    assert is_still(1.01, 1.0, 0.05)
+    assert not is_still(1.0, 1.001, 1e-4)
+    assert not is_still(math.inf, 1.0, 1e-4)
+
+
+def test_a_round_lasts_until_the_goal_at_the_present_pace():
+    policy = SweepPolicy(1e-4)
+    for count, error in (50, 0.04), (10, 0.02):
+        policy.record(count, 0.5, error)
+    assert [policy.round_length(goal) for goal in (math.inf, 0.019, 0.005, 1e-9)] == [6, 6, 20, 30]
+
+
+def test_a_tilted_scan_that_finds_nothing_does_not_end_the_growth():
+    for error, is_tilted in (0.5, True), (0.01, False):
+        policy = SearchPolicy(1000, 1e-4, math.inf, 4000, certify=True)
+        assert bool(policy.sample_for("scan", error).tilt) == is_tilted
+        policy.record("scan", 4, 0, error)
+        assert policy.is_growing == is_tilted
+        assert not policy.sample_for("scan", error).tilt
+
+
 def test_effort_is_limited_by_the_size_of_the_problem():
     assert not is_exhausted(100, 50_000, 10**7, 20)
     assert is_exhausted(10_000, 50_000, 10**10, 20)
@@ -91,8 +115,8 @@ def test_effort_is_limited_by_the_size_of_the_problem():
 def styles(curvature, errors):
     policy, seen = SweepPolicy(1e-4), []
     for error in errors:
-        assert policy.round_length % 2 == 0
-        policy.record(policy.round_length, curvature, error)
+        assert policy.round_length() % 2 == 0
+        policy.record(policy.round_length(), curvature, error)
         seen += [policy.style] * (policy.style not in seen)
     return seen
 
@@ -110,7 +134,7 @@ def test_the_style_follows_the_curvature_and_the_progress():
 def test_flat_data_lags_until_even_shorter_steps_stall(fall):
     policy, seen = SweepPolicy(1e-4, can_lag=True), []
     for error in fall ** np.arange(60):
-        policy.record(policy.round_length, 0.001, error)
+        policy.record(policy.round_length(), 0.001, error)
         seen += [policy.style] * (policy.style not in seen)
     lagging = [style.relaxation / LAGGING.relaxation for style in seen if style.uptake < 1]
     assert (lagging, FULL in seen) == (([1], False) if fall < 1 else ([1, 0.5], True))
@@ -149,7 +173,7 @@ def test_flat_data_with_no_proof_ends_near_the_optimum(seed):
 def test_sweeps_are_shuffled_again_if_the_curvature_was_misjudged():
     policy = SweepPolicy(1e-4)
     for curvature, style in (0.5, PLAIN), (0.5, LIGHT), (0.85, LIGHT), (1.0, SHUFFLED):
-        policy.record(policy.round_length, curvature, 0.1)
+        policy.record(policy.round_length(), curvature, 0.1)
         assert policy.style == style
 
 
@@ -191,6 +215,7 @@ def test_cheap_searches_come_first_while_they_find_enough():
 
 def test_a_late_scan_waits_for_the_error_to_fall():
     policy = SearchPolicy(20_000, 1e-4, 14.0, 4000, certify=True)
+    policy.record("scan", 20, 300_000, 0.4)
     policy.record("scan", 100, 3000, 0.2)
     assert policy.next_search(150, 0.1, False) is None
     assert policy.next_search(150, 0.01, False) == "scan"

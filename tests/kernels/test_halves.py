@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from graphfit.kernels.elementwise import scale, subtract
+from graphfit.kernels.elementwise import add, scale
 from graphfit.kernels.halves import HALF
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import blank_rows, squared_norms
@@ -41,7 +41,7 @@ def test_arithmetic_in_place_takes_halves_as_numbers(rows):
     one, other, doubles = halves_of(rows), halves_of(rows[:, ::-1].copy()), rows.copy()
     expected = values_of(one) / 4 - values_of(other)
     scale([one, doubles], 0.25, WORKERS)
-    subtract(one, other, WORKERS)
-    subtract(doubles, rows, WORKERS)
+    add(one, other, -1.0, WORKERS)
+    add(doubles, rows, -1.0, WORKERS)
     np.testing.assert_allclose(values_of(one), expected, rtol=2**-8)
     np.testing.assert_allclose(doubles, -0.75 * rows)

@@ -3,7 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
+from graphfit.kernels.workers import Workers
 from graphfit.search.lists import Excluded, Lists, is_excluded, offer
+
+WORKERS = Workers(1)
 
 
 @njit
@@ -22,9 +25,9 @@ def test_a_list_holds_the_lowest_scores_in_any_order_of_offers(seed, length, cut
     rng = np.random.default_rng(seed)
     # Scores of both signs, ties, zeros and far exponents.
     scores = rng.integers(-6, 7, 60) * 2.0 ** rng.choice([-600, 0, 600], 60) * rng.choice([-1, 1])
-    order, lists = rng.permutation(60), Lists.below(np.array([cutoff]), length)
+    order, lists = rng.permutation(60), Lists.below(np.array([cutoff]), length, WORKERS.arena)
     thresholds = offer_each(lists, order, scores[order])
-    (partners,), (listed,) = lists.read()
+    (partners,), (listed,) = lists.read(WORKERS)
     expected = [j for j in np.argsort(scores, kind="stable")[:length] if scores[j] < cutoff]
     assert partners.tolist() == expected + [-1] * (length - len(expected))
     np.testing.assert_allclose(listed[: len(expected)], scores[expected], rtol=1e-6)
@@ -32,9 +35,12 @@ def test_a_list_holds_the_lowest_scores_in_any_order_of_offers(seed, length, cut
 
 
 def test_scores_are_rounded_down_by_a_millionth_at_most():
-    scores, lists = np.random.default_rng(0).normal(size=40), Lists.below(np.array([np.inf]), 40)
+    scores, lists = (
+        np.random.default_rng(0).normal(size=40),
+        Lists.below(np.array([np.inf]), 40, WORKERS.arena),
+    )
     offer_each(lists, np.arange(40), scores)
-    losses = (np.sort(scores) - lists.read().scores[0]) / np.abs(np.sort(scores))
+    losses = (np.sort(scores) - lists.read(WORKERS).scores[0]) / np.abs(np.sort(scores))
     assert 0 <= losses.min() < losses.max() < 1e-6
 
 
@@ -43,5 +49,5 @@ def test_exactly_the_excluded_pairs_are_passed_over(seed):
     rng = np.random.default_rng(seed)
     marked = np.triu(rng.random((90, 90)) < rng.choice([0, 0.1, 0.9], (90, 1)), 1)
     source, target = np.array(np.nonzero(marked), np.int32)
-    found = excluded_pairs(Excluded.of(source, target, 90), 90)
+    found = excluded_pairs(Excluded.of(source, target, 90, WORKERS.arena), 90)
     assert found == list(zip(source.tolist(), target.tolist(), strict=True))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from graphfit import knn_graph
 
@@ -35,3 +36,14 @@ def test_near_twins_are_counted_apart_from_copies():
     graph = knn_graph(np.r_[X, X[:3], X[3:5] + 1e-3], merge=0.1)
     assert (graph.n_copies, graph.n_near_twins) == (5, 2)
     assert "3 tied as copies, 2 tied as near twins" in repr(graph)
+
+
+@pytest.mark.parametrize(("n_rows", "width"), [(12, 3), (3000, 3), (4200, 70)])
+def test_neighbours_after_merging_are_those_of_the_rows_that_are_left(n_rows, width):
+    generator = np.random.default_rng(0)
+    rows = generator.normal(size=(n_rows, width))
+    twins = rows[: n_rows // 50 + 1] + 1e-10
+    merged = knn_graph(np.r_[rows, twins], merge=0)
+    assert merged.n_copies == len(twins)
+    expected = KDTree(rows).query(rows, [11])[0][:, 0]
+    np.testing.assert_allclose(merged.bandwidths[:n_rows], expected, rtol=3e-4)

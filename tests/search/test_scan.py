@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from graphfit.fitting.solver.candidates import Pairs
+from graphfit.kernels.arena import Arena
 from graphfit.kernels.simd import FEATURES
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import padded, spatial_order
@@ -46,12 +47,14 @@ def test_the_pruned_scan_finds_all_that_the_plain_one_finds(cloud, noise):
     u = padded(0.1 * (v[:, :width] + noise * sizes[:, None] * rng.normal(size=(n_points, width))))
     z = 0.02 * width * sizes**2 * rng.random(n_points)
     first = rng.integers(n_points - 1, size=2 * n_points)
-    known = Pairs.between(first, np.minimum(first + rng.integers(1, 4, len(first)), n_points - 1))
+    known = Pairs.between(
+        first, np.minimum(first + rng.integers(1, 4, len(first)), n_points - 1), Arena()
+    )
     scores = plain_scores(u, v, z)
     scores[known] = scores[known[::-1]] = np.inf
     with Workers() as workers:
         found, complete = PairScanner(v, width, workers).lowest(
-            u, z, count, np.zeros(n_points), 0.01, known.excluded(n_points)
+            u, z, count, np.zeros(n_points), 0.01, known.excluded(n_points, Arena())
         )
     expected = np.minimum(np.sort(np.c_[scores, np.zeros((n_points, count))])[:, :count], 0)
     assert complete

@@ -9,7 +9,7 @@ from graphfit.kernels.workers import Workers
 from graphfit.search import sketches
 from graphfit.search import tiles as packing
 from graphfit.search.layout import padded, spatial_order
-from graphfit.search.sampling import NEARLY_ALL
+from graphfit.search.sampling import Sample
 from graphfit.search.scan import PairScanner
 from graphfit.search.tiles import pack
 
@@ -54,7 +54,7 @@ def test_rows_that_fill_every_dimension_get_no_sketch():
     assert sketches.Sketcher(WORKERS).sketch(tiles, rough=False).rows is tiles.rows
 
 
-@pytest.mark.parametrize(("sample", "least_found"), [(None, 1), (NEARLY_ALL, 0.9)])
+@pytest.mark.parametrize(("sample", "least_found"), [(None, 1), (Sample(np.inf), 0.9)])
 def test_a_scan_through_sketches_finds_the_violations(sample, least_found):
     generator = np.random.default_rng(0)
     v = padded(fading(generator, 900, 101))

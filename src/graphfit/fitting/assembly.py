@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphfit.core.arrays import Floats, Reals
+from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.core.certificate import Certificate, Witness
 from graphfit.core.checks import check_rows, column_names
 from graphfit.core.graph import Edges, Graph
@@ -13,7 +13,7 @@ from graphfit.core.space import Metric, Scaling, to_points
 from graphfit.fitting.spec import DEFAULT_NEIGHBORS, GraphSpec
 from graphfit.kernels.workers import Workers
 from graphfit.prepare.scaling import fit_scaling
-from graphfit.search.merging import DistinctPoints, distinct_points
+from graphfit.search.merging import distinct_points
 from graphfit.search.neighbours import Cloud
 
 
@@ -22,7 +22,8 @@ class PreparedRows:
     """All that a Graph holds but its edges."""
 
     table: Reals  # the points; in a coarse fit, it may be the caller's own float32
-    distinct: DistinctPoints
+    representatives: Integers
+    bandwidths: Floats
     scaling: Scaling | None
     metric: Metric
     merge: float
@@ -33,11 +34,6 @@ class PreparedRows:
         """The points as float64. A copy of a large table is made last, when there is room."""
         return np.asarray(self.table, np.float64)
 
-    @property
-    def cloud(self) -> Cloud:
-        """The distinct points. Its ``rows`` are rows of the input."""
-        return self.distinct.cloud
-
     def join(
         self,
         edges: Edges,
@@ -47,7 +43,7 @@ class PreparedRows:
         witness: Witness | None = None,
     ) -> Graph:
         """The graph with these edges between distinct rows, and each copy tied on."""
-        representatives = self.distinct.representatives
+        representatives = self.representatives
         copies = np.flatnonzero(representatives != np.arange(len(representatives)))
         joined = Edges(
             np.concatenate([edges.source, representatives[copies]]),
@@ -63,14 +59,14 @@ class PreparedRows:
             points=self.points,
             scaling=self.scaling,
             metric=self.metric,
-            bandwidths=self.distinct.bandwidths,
+            bandwidths=self.bandwidths,
             columns=self.columns,
             witness=witness,
         )
 
 
-def prepare_rows(X: Any, spec: GraphSpec, workers: Workers) -> PreparedRows:
-    """Check and scale the rows, tie the copies, and find the neighbours of the rest."""
+def prepare_rows(X: Any, spec: GraphSpec, workers: Workers) -> tuple[PreparedRows, Cloud]:
+    """Check and scale the rows, tie the copies, and make a cloud of the rest."""
     coarse, merge = spec.can_be_coarse and not spec.certify, float(spec.merge)
     is_as_given = spec.scale == "none" and spec.metric == "euclidean"
     rows = check_rows(X, keep_singles=coarse and is_as_given)
@@ -80,4 +76,5 @@ def prepare_rows(X: Any, spec: GraphSpec, workers: Workers) -> PreparedRows:
     distinct = distinct_points(
         points, merge, workers, n_neighbours, exact=spec.certify, coarse=coarse
     )
-    return PreparedRows(points, distinct, scaling, spec.metric, merge, column_names(X))
+    ties = distinct.representatives, distinct.bandwidths
+    return PreparedRows(points, *ties, scaling, spec.metric, merge, column_names(X)), distinct.cloud

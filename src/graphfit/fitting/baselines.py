@@ -23,11 +23,11 @@ def build_knn(X: Any, spec: GraphSpec) -> Graph:
     n_rows = X.shape[0] if getattr(X, "shape", None) else 0
     _check_size(n_rows * min(k, n_rows), "k")
     with Workers(spec.n_jobs) as workers:
-        prepared = prepare_rows(X, spec, workers)
-    neighbours = prepared.cloud.neighbours[:, :k]
+        prepared, cloud = prepare_rows(X, spec, workers)
+    neighbours = cloud.neighbours[:, :k]
     own = np.arange(len(neighbours))[:, None]
     pairs = np.unique(np.minimum(own, neighbours) * len(own) + np.maximum(own, neighbours))
-    return _weigh(prepared, *np.divmod(pairs, len(own)), spec, {"k": k})
+    return _weigh(prepared, cloud.rows[np.array(np.divmod(pairs, len(own)))], spec, {"k": k})
 
 
 def build_epsilon(X: Any, spec: GraphSpec) -> Graph:
@@ -36,8 +36,7 @@ def build_epsilon(X: Any, spec: GraphSpec) -> Graph:
 
     radius = float(spec.radius or 0)
     with Workers(spec.n_jobs) as workers:
-        prepared = prepare_rows(X, spec, workers)
-    cloud = prepared.cloud
+        prepared, cloud = prepare_rows(X, spec, workers)
     # The search rounds its distances, so it looks a little further and exact lengths decide.
     reach = radius / cloud.unit + 1e-6
     search = NearestNeighbors(radius=reach, n_jobs=workers.count).fit(cloud.points)
@@ -52,8 +51,7 @@ def build_epsilon(X: Any, spec: GraphSpec) -> Graph:
         pairs = pairs[:, pairs[0] < pairs[1]]
         lengths = np.sqrt(squared_lengths(prepared.points, *cloud.rows[pairs]))
         found.append(pairs[:, lengths <= radius])
-    source, target = np.concatenate(found, axis=1)
-    return _weigh(prepared, source, target, spec, {"radius": radius})
+    return _weigh(prepared, cloud.rows[np.concatenate(found, axis=1)], spec, {"radius": radius})
 
 
 def _check_size(n_edges: float, parameter: str) -> None:
@@ -66,13 +64,12 @@ def _check_size(n_edges: float, parameter: str) -> None:
 
 def _weigh(
     prepared: PreparedRows,
-    source: Integers,
-    target: Integers,
+    pairs: Integers,
     spec: GraphSpec,
     parameters: dict[str, Any],
 ) -> Graph:
     weights, sigma = spec.weights or "unweighted", spec.sigma and float(spec.sigma)
-    source, target = prepared.cloud.rows[source], prepared.cloud.rows[target]
+    source, target = pairs
     values: Floats = np.ones(len(source))
     if weights == "gaussian" and len(source):
         lengths = np.sqrt(squared_lengths(prepared.points, source, target))

@@ -28,10 +28,10 @@ def build_optimal(X: Any, spec: GraphSpec) -> Graph:
 
     np.empty(_HEAP_BYTES, np.uint8)
     with Workers(spec.n_jobs, spec.time_limit, spec.client) as workers:
-        prepared = prepare_rows(X, spec, workers)
-        problem, settings = build_problem(prepared, spec, workers)
+        prepared, cloud = prepare_rows(X, spec, workers)
+        problem, settings = build_problem(prepared, cloud, spec, workers)
         parameters = ({} if alpha is None else {"alpha": alpha}) | {"tol": tol} | settings
-        rows = problem.space.cloud.rows
+        rows = problem.space.cloud.rows.astype(np.int32)
 
         def to_graph(edges: Edges, *proof: Any) -> Graph:
             between_rows = Edges(rows[edges.source], rows[edges.target], edges.weight)
@@ -43,15 +43,16 @@ def build_optimal(X: Any, spec: GraphSpec) -> Graph:
             return replace(saved, parameters={**saved.parameters, "tol": tol})
         start = saved or spec.start
         initial = None if start is None else starting_edges(start, rows, len(prepared.table))
-        solver = Solver(problem, initial, tol, spec.certify, workers)
 
-        def after_round() -> None:
+        def after_round(solver: Solver) -> None:
             if checkpoint is not None:
                 checkpoint.save_if_due(lambda: to_graph(*solver.snapshot(), solver.witness()))
             if spec.progress is not None:
                 spec.progress(solver.progress())
 
-        graph = to_graph(*solver.solve(after_round), solver.witness())
+        solved = Solver(problem, initial, tol, spec.certify, workers).solve(after_round)
+    del problem, cloud  # building the graph needs the memory
+    graph = to_graph(*solved)
     if checkpoint is not None:
         graph = checkpoint.save(graph)
     assert graph.certificate is not None

@@ -25,16 +25,16 @@ def scale(arrays: Sequence[Reals], factor: float, workers: Workers) -> None:
     workers.split(scale_share, _PIECES, sum(values.size for values in arrays))
 
 
-def subtract(values: Reals, others: Reals, workers: Workers) -> None:
-    """Take `others` from `values`."""
+def add(values: Reals, others: Reals, factor: float, workers: Workers) -> None:
+    """Add a multiple of `others` to `values`."""
 
-    def subtract_share(first: int, last: int) -> None:
+    def add_share(first: int, last: int) -> None:
         if values.dtype == HALF:
-            _combine(values[first:last], 1.0, others[first:last], -1.0)
+            _combine(values[first:last], 1.0, others[first:last], factor)
         else:
-            values[first:last] -= others[first:last]
+            values[first:last] += factor * others[first:last]
 
-    workers.split(subtract_share, len(values), values.size)
+    workers.split(add_share, len(values), values.size)
 
 
 @bare_kernel

@@ -1,15 +1,20 @@
-"""The threads of one computation, its cluster if it has one, and its time limit."""
+"""The threads of one computation, its memory, its cluster if it has one, and its time limit."""
 
 import math
 import time
+import weakref
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from itertools import chain
+from concurrent.futures import CancelledError
+from functools import partial
+from itertools import chain, pairwise
 from numbers import Integral
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, Self, TypeVar
 
 import joblib
 
+from graphfit.kernels.arena import Arena
 from graphfit.kernels.native_threads import serial_blas as serial_blas
 
 _Result = TypeVar("_Result")
@@ -18,7 +23,7 @@ _Result = TypeVar("_Result")
 _LEAST_TASK_WORK = 300_000
 # and this many are done quickly enough that Ctrl-C does not have to wait.
 _MOST_TASK_WORK = 100_000_000
-_MOST_THREADS_A_CORE = 8
+_MOST_THREADS_A_CORE = _MOST_SHARES = 8
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -33,6 +38,13 @@ def thread_count(n_jobs: int | None) -> int:
     return min(int(n_jobs), _MOST_THREADS_A_CORE * cores)
 
 
+def _serve(calls: SimpleQueue[Callable[[], None] | None]) -> None:
+    while call := calls.get():
+        call()
+        del call  # it holds the tasks' arrays
+    calls.put(None)  # for the next helper
+
+
 class Workers:
     """Runs short tasks, which release the GIL, on the calling thread and its helpers."""
 
@@ -45,15 +57,22 @@ class Workers:
         self.count = thread_count(n_jobs)
         self._start = time.perf_counter()
         self._time_limit = math.inf if time_limit is None else time_limit
-        self._helpers = ThreadPoolExecutor(self.count, thread_name_prefix="graphfit")
+        # Most tasks take under a millisecond, and an executor is slow to hand one over.
+        self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._helpers: list[Thread] = []
+        self._dismiss = weakref.finalize(self, self._calls.put, None)
         self._has_failed = False
+        self.arena = Arena()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
         self._has_failed = kind is not None
-        self._helpers.shutdown(cancel_futures=True)
+        self._dismiss()
+        for helper in self._helpers:
+            helper.join()
+        self.arena.release()
 
     @property
     def seconds(self) -> float:
@@ -69,11 +88,16 @@ class Workers:
         """Call `function` with each task's arguments, in any order, and wait for all."""
         if self._has_failed:  # a long task on a helper ends here, so that Ctrl-C need not wait
             raise CancelledError
-        waiting, n_threads = dict(enumerate(tasks)), min(self.count, len(tasks))
+        if (n_threads := min(self.count, len(tasks))) < 2:
+            for task in tasks:
+                function(*task)
+            return
+        waiting, ranks = dict(enumerate(tasks)), dict.fromkeys(range(1, n_threads), True)
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
 
         def drain(rank: int) -> None:
             # A thread begins with its own share, which it may still have in its cache.
-            own = rank * len(tasks) // max(n_threads, 1)
+            own = rank * len(tasks) // n_threads
             try:
                 for place in chain(range(own, len(tasks)), reversed(range(own))):
                     if (task := waiting.pop(place, None)) is not None:
@@ -81,11 +105,25 @@ class Workers:
             finally:
                 waiting.clear()  # after Ctrl-C or an error, no other thread starts a task
 
-        helpers = [self._helpers.submit(drain, rank) for rank in range(1, n_threads)]
+        def join_in(rank: int) -> None:
+            if ranks.pop(rank, False):
+                try:
+                    drain(rank)
+                    outcomes.put(None)
+                except BaseException as error:
+                    outcomes.put(error)
+
+        while len(self._helpers) < n_threads - 1:
+            helper = Thread(target=_serve, args=[self._calls], name="graphfit", daemon=True)
+            helper.start()
+            self._helpers.append(helper)
+        for rank in range(1, n_threads):
+            self._calls.put(partial(join_in, rank))
         drain(0)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for rank in range(1, n_threads):
+            # A helper that has not begun by now is not waited for.
+            if not ranks.pop(rank, False) and (error := outcomes.get()):
+                raise error
 
     def map(self, function: Callable[..., _Result], *columns: Iterable[Any]) -> list[_Result]:
         """As the built-in `map`, on the threads."""
@@ -96,6 +134,11 @@ class Workers:
 
         self.run(call, [(place,) for place in range(len(tasks))])
         return [results[place] for place in range(len(tasks))]
+
+    def shares(self, size: int, work: int) -> list[tuple[int, int]]:
+        """Ranges that cover ``range(size)``, for tasks that each need their own large array."""
+        count = max(1, min(self.count, _MOST_SHARES, work // _LEAST_TASK_WORK))
+        return list(pairwise(size * share // count for share in range(count + 1)))
 
     def split(self, function: Callable[..., Any], size: int, work: int, *arguments: Any) -> None:
         """Call ``function(start, stop, *arguments)`` on ranges that cover ``range(size)``.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
+from graphfit.kernels.arena import Arena
 from graphfit.kernels.workers import Workers
 from graphfit.search.lists import Lists, insert_all
 from graphfit.search.scoring import Query
@@ -131,7 +132,7 @@ def _scan_share(
     rounds: range,
 ) -> tuple[Integers, Integers]:
     query = parcel.query._replace(u=v if parcel.query.same else parcel.query.u, v=v)
-    found = Lists.filled(parcel.last, count)
+    found = Lists.filled(parcel.last, count, Arena())
     scan_rounds(query, n_columns, found, n_blocks, rounds)
     points, places = np.nonzero(found.keys[:, :count] < parcel.last[:, None])
     return points.astype(np.int32), found.keys[points, places]

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
+from graphfit.kernels.arena import Arena
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     SINGLE_LANES,
-    aligned_zeros,
     inserted,
     lanes_equal,
     load,
@@ -22,6 +22,7 @@ from graphfit.kernels.simd import (
     splat,
     store,
 )
+from graphfit.kernels.workers import Workers
 
 PARTNER_BITS, _MAGNITUDE_BITS = 2**32 - 1, 2**63 - 1
 _LARGEST = 1e300
@@ -44,15 +45,15 @@ class Lists(NamedTuple):
     length: int
 
     @classmethod
-    def below(cls, cutoffs: Floats, length: int) -> "Lists":
+    def below(cls, cutoffs: Floats, length: int, arena: Arena) -> "Lists":
         """Lists with room for so many partners that score below the `cutoffs`."""
         bits = (np.minimum(cutoffs, _LARGEST) + 0.0).view(np.int64)
-        return cls.filled(_flipped(bits) & ~PARTNER_BITS, length)
+        return cls.filled(_flipped(bits) & ~PARTNER_BITS, length, arena)
 
     @classmethod
-    def filled(cls, last: Integers, length: int) -> "Lists":
+    def filled(cls, last: Integers, length: int, arena: Arena) -> "Lists":
         """Lists that take only keys below each point's `last`."""
-        keys = aligned_zeros((len(last), -(-length // SINGLE_LANES) * SINGLE_LANES), np.int64)
+        keys = arena.empty((len(last), -(-length // SINGLE_LANES) * SINGLE_LANES), np.int64)
         keys[:] = last[:, None]
         return cls(keys, length)
 
@@ -65,11 +66,12 @@ class Lists(NamedTuple):
         """Each point's highest score that could still enter its list."""
         return _flipped(self.last | PARTNER_BITS).view(np.float64)
 
-    def read(self) -> Lowest:
+    def read(self, workers: Workers) -> Lowest:
         """The partners and their scores."""
         shape = len(self.keys), self.length
-        found = Lowest(np.empty(shape, np.int32), np.empty(shape))
-        _read(self.keys, found.partners, found.scores.view(np.int64))
+        found = Lowest(workers.arena.empty(shape, np.int32), workers.arena.empty(shape))
+        lists = self.keys, found.partners, found.scores.view(np.int64)
+        workers.split(_read, len(self.keys), 2 * self.keys.size, *lists)
         return found
 
 
@@ -80,11 +82,13 @@ class Excluded(NamedTuple):
     ends: Integers  # with a spare vector at the end
 
     @classmethod
-    def of(cls, source: Integers, target: Integers, n_points: int) -> "Excluded":
+    def of(cls, source: Integers, target: Integers, n_points: int, arena: Arena) -> "Excluded":
         """Sorted pairs with ``source < target``."""
         starts = np.zeros(n_points + 1, np.int64)
         _find_starts(source, starts)
-        return cls(starts, np.concatenate([target, np.zeros(SINGLE_LANES, np.int32)]))
+        ends = arena.empty(len(target) + SINGLE_LANES, np.int32)
+        ends[: len(target)], ends[len(target) :] = target, 0
+        return cls(starts, ends)
 
 
 def _flipped(bits: Any) -> Any:
@@ -142,8 +146,8 @@ def _find_starts(source: Integers, starts: Integers) -> None:
 
 
 @bare_kernel
-def _read(keys: Integers, partners: Integers, scores: Integers) -> None:
-    for i in range(len(keys)):
+def _read(first: int, last: int, keys: Integers, partners: Integers, scores: Integers) -> None:
+    for i in range(first, last):
         for place in range(partners.shape[1]):
             partners[i, place] = (keys[i, place] & PARTNER_BITS) - 1
             scores[i, place] = _flipped_one(keys[i, place] & ~PARTNER_BITS)

@@ -44,7 +44,7 @@ def distinct_points(
     points: Reals, merge: float, workers: Workers, n_neighbours: int, *, exact: bool, coarse: bool
 ) -> DistinctPoints:
     """Tie copies to their first occurrence, and find the neighbours among the rest."""
-    representatives = _first_occurrences(points)
+    representatives, cloud = _first_occurrences(points), None
     for passes in range(_MOST_PASSES + 1):
         kept = np.flatnonzero(representatives == np.arange(len(points)))
         if len(kept) < 2:
@@ -53,7 +53,7 @@ def distinct_points(
                 "A graph needs at least 2 distinct rows."
             )
         count = max(n_neighbours, BANDWIDTH_RANK)
-        cloud = build_cloud(points, count, workers, kept, exact=exact, coarse=coarse)
+        cloud = build_cloud(points, count, workers, kept, exact=exact, coarse=coarse, earlier=cloud)
         twins = _rounding_twins(cloud)
         if merge and not twins.any():
             # Once only: merging widens the gaps, so a repeat would eat into plain data.
@@ -62,6 +62,7 @@ def distinct_points(
             break
         links = (cloud.rows[np.nonzero(twins)[0]], cloud.rows[cloud.neighbours[twins]])
         representatives = _first_of_group(links, len(points))[representatives]
+    assert cloud is not None
     return DistinctPoints(cloud, representatives)
 
 

@@ -21,7 +21,7 @@ from graphfit.search.layout import (
 from graphfit.search.sampling import Sample
 from graphfit.search.scan import PairScanner
 from graphfit.search.sources import Source
-from graphfit.search.tiles import is_sketched
+from graphfit.search.tiles import CEILING, is_sketched
 
 # The search ranks by float32 distances that are this close, so only near ties can swap.
 _RANKING_ERROR = 2.0**-12
@@ -84,20 +84,16 @@ class Cloud:
         """The length of the constant columns that were left out."""
         return math.hypot(*self.constants)
 
-    def to_input(self, vectors: Floats) -> Floats:
+    def to_input(self, vectors: Floats, workers: Workers) -> Floats:
         """A `padded` vector for each point, in the input's order of rows, columns and units."""
-        order = np.argsort(self.rows)
-        vectors = vectors[order, : self.n_columns]
-        vectors *= self.unit
         if self.axes is not None:
             with serial_blas():
-                vectors = vectors @ self.axes
-        if len(self.columns) == len(self.constants):
-            return vectors
-        places = np.zeros(len(self.constants), int)
+                vectors = vectors[:, : self.n_columns] @ self.axes
+        places = np.full(len(self.constants), -1)
         places[self.columns] = np.arange(len(self.columns))
-        restored = vectors.take(places, axis=1)
-        restored *= np.isin(np.arange(len(places)), self.columns)
+        restored = np.empty((len(vectors), len(places)))
+        source = Source(np.ascontiguousarray(vectors), np.argsort(self.rows), 1 / self.unit)
+        source.lay_out(places, np.zeros(len(places)), restored, workers)
         return restored
 
     def narrowed(self, workers: Workers) -> "Cloud":
@@ -121,10 +117,12 @@ def build_cloud(
     *,
     exact: bool = True,
     coarse: bool = False,
+    earlier: Cloud | None = None,
 ) -> Cloud:
     """Lay out distinct `rows`, and find `count` neighbours of each, or all if there are fewer.
 
-    The cloud is `coarse` only if that suits it.
+    The cloud is `coarse` only if that suits it. An `earlier` cloud of these rows and others spares
+    the search for the points that have lost no neighbour.
     """
     table = np.ascontiguousarray(table)
     given = rows = np.arange(len(table)) if rows is None else rows
@@ -147,7 +145,11 @@ def build_cloud(
     rows = rows[spatial_order(laid, workers)]
     Source(table, rows, unit).lay_out(varying, centre, laid, workers)
     scanner = PairScanner(laid, len(varying), workers)
-    cutoffs = np.full(n_points, np.inf)
+    known = (
+        np.full((n_points, 1), -1) if earlier is None else _kept_neighbours(earlier, rows, count)
+    )
+    is_known = (known >= 0).all(axis=1)
+    cutoffs = np.where(is_known, -CEILING, np.inf)
     (neighbours, distances), _ = scanner.lowest(
         laid,
         np.zeros(n_points),
@@ -156,6 +158,7 @@ def build_cloud(
         _RANKING_ERROR,
         sample=None if exact else _APPROXIMATE,
     )
+    neighbours[is_known] = known[is_known]
     cloud = Cloud(
         laid, table, varying, rows, unit, centre / unit, constants, scanner, neighbours, distances
     )
@@ -164,6 +167,16 @@ def build_cloud(
         return cloud
     _measure_source(cloud.source, neighbours, distances, workers)
     return cloud if cloud.suits_halves else build_cloud(table, count, workers, given, exact=exact)
+
+
+def _kept_neighbours(earlier: Cloud, rows: Integers, count: int) -> Integers:
+    """The earlier neighbours of these `rows`, as places among them, or -1 if they are gone."""
+    places = np.full(len(earlier.table), -1, np.int32)
+    places[rows] = np.arange(len(rows))
+    places = places[earlier.rows]
+    kept = np.empty((len(rows), count), np.int32)
+    kept[places[places >= 0]] = places[earlier.neighbours[places >= 0, :count]]
+    return kept
 
 
 def _measure_source(

@@ -16,16 +16,16 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.cluster import Cluster
 from graphfit.search.layout import block_bounds
 from graphfit.search.lists import Excluded, Lists, Lowest
-from graphfit.search.sampling import NEARLY_ALL, Filter, Sample
+from graphfit.search.sampling import Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
 from graphfit.search.sketches import Sketcher, Sketches
 from graphfit.search.tiles import CEILING, WIDE, is_sketched, most_blocks, pack
 
 _LEAST_THREADED_WORK = 1e8
 _MOST_TASK_WORK = 1e9
-# What rough sketches miss depends on the order of the tasks, so those are always the same ones.
+# What a rough scan of wide rows misses depends on the order of its tasks, so that is fixed.
 _SAMPLE_THREADS = 8
-_ROUGH_LEEWAY = 0.02
+_ROUGH_LEEWAY, _ROUGH_HANDICAP = 0.02, 1.4
 # Halves prove nothing, and their rows are so long that rounding stays far below its worst case.
 _COARSE_ERROR = 0.25
 
@@ -59,15 +59,18 @@ class PairScanner:
         The relative error of a score is at most `accuracy`, unless the points are halves. The
         second result is False if time ran out, in which case only pairs of near rows were scored.
         A `sample` may also miss a few of its pairs, and is scanned on this machine unless it is
-        `NEARLY_ALL`.
+        infinite.
         """
-        excluded = excluded or Excluded.of(np.empty(0, np.int32), np.empty(0, np.int32), len(z))
+        none, arena = np.empty(0, np.int32), self._workers.arena
+        excluded = excluded or Excluded.of(none, none, len(z), arena)
         query = Query(u, self._v, z, accuracy, excluded, _ROUGH_LEEWAY if sample else 0.0)
         if self._v.dtype == HALF:
             query = query._replace(accuracy=_COARSE_ERROR, leeway=_COARSE_ERROR)
-        found = Lists.below(cutoffs, count)
-        if self._cluster is None or sample not in (None, NEARLY_ALL):
+        found = Lists.below(cutoffs, count, arena)
+        if self._cluster is None or (sample and sample.size < np.inf):
             is_rough = sample is not None and self._n_columns >= WIDE
+            if is_rough and sample and sample.size == np.inf:  # a proof will find what it misses
+                query = query._replace(handicap=_ROUGH_HANDICAP)
             n_threads = _SAMPLE_THREADS if is_rough else self._workers.count
             n_blocks = self._count_blocks(query, n_threads, sample)
             is_complete = self.scan_rounds(query, found, n_blocks, range(n_blocks), sample)
@@ -76,7 +79,7 @@ class PairScanner:
             n_blocks = self._count_blocks(query, self._cluster.n_threads)
             self.scan_rounds(query, found, n_blocks, [0])
             is_complete = self._cluster.scan(_scan_remotely, query, found, n_blocks)
-        return found.read(), is_complete
+        return found.read(self._workers), is_complete
 
     def scan_rounds(
         self,

@@ -64,6 +64,7 @@ class Query(NamedTuple):
     accuracy: float  # the largest relative error of a score; below 1, so that its sign is right
     excluded: Excluded
     leeway: float = 0.0  # a score may also be off by this share of ``z_i + z_j``
+    handicap: float = 1.0  # to enter a full list, a negative score must be this times its last
 
     @property
     def same(self) -> bool:
@@ -404,5 +405,6 @@ def _record(
         return
     if margin > query.accuracy * abs(score) + query.leeway * (peek(z, i) + peek(z, j)):
         score = difference_product(u, v, i, j) - peek(z, i) - peek(z, j)
-    store(thresholds, i, min(offer(found, i, j, score), CEILING))
-    store(thresholds, j, min(offer(found, j, i, score), CEILING))
+    for point, partner in ((i, j), (j, i)):
+        last = offer(found, point, partner, score)
+        store(thresholds, point, min(last, query.handicap * last, CEILING))

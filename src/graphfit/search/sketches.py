@@ -13,7 +13,7 @@ from scipy import linalg
 from graphfit.core.arrays import Floats, Integers, Singles
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.native_threads import serial_blas
-from graphfit.kernels.simd import SPAN, aligned_zeros, peek, store
+from graphfit.kernels.simd import SPAN, peek, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.tiles import Tiles
 
@@ -29,7 +29,7 @@ _UNSIGNED = ~0x7F7F7F7F  # flipping these bits adds 128 to each byte
 # The cost of the variance that is left out, and the most that a scan may cost in all. Far pairs
 # clear a distance by a wide margin and a reduced cost by a narrow one, unless a few may be missed.
 _WIDE_CLEARANCE, _NARROW_CLEARANCE = (1.0, 0.5), (5.0, 0.9)
-_ROUGH_DEVIATIONS = 3.5  # of the cosine between two rests
+_ROUGH_DEVIATIONS = 2.5  # of the cosine between two rests
 
 
 class Sketches(NamedTuple):
@@ -75,7 +75,7 @@ class Sketcher:
             trust = min(cosine, 1) if rough else 1
             # Turning the axes among themselves makes the components alike in size.
             axes = axes[:, :count] @ _even_turn(count)
-            rows = aligned_zeros((n_points, halves * (count // _WORD + 1)), np.int32)
+            rows = self._workers.arena.empty((n_points, halves * (count // _WORD + 1)), np.int32)
             steps, biases = tiles.steps.copy(), np.empty(n_points, np.int32)
             chunks = [slice(k, k + _ROWS_PER_CHUNK) for k in range(0, n_points, _ROWS_PER_CHUNK)]
             tasks = [(offsets[k], axes, trust, rows[k], steps[k], biases[k]) for k in chunks]
@@ -145,7 +145,7 @@ def _squares(vectors: Singles) -> Singles:
 
 def _columns(rows: Integers, tiles: Tiles, flipped: int, workers: Workers) -> Integers:
     n_points, depth = rows.shape
-    columns = aligned_zeros((n_points // SPAN, depth, SPAN), np.int32)
+    columns = workers.arena.empty((n_points // SPAN, depth, SPAN), np.int32)
     half = depth // 2 if tiles.half else 0
     workers.split(_transpose, len(columns), 4 * rows.size, rows, half, flipped, columns)
     return columns

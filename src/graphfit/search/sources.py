@@ -30,8 +30,12 @@ class Source(NamedTuple):
         return np.min(found, axis=(0, 1)), np.max(found, axis=(0, 1))
 
     def lay_out(self, columns: Integers, centre: Floats, laid: Reals, workers: Workers) -> None:
-        """Copy some columns of the points, less a `centre` in the table's units."""
-        workers.split(_copy_rows, len(laid), 4 * laid.size, self, columns, centre, laid)
+        """Copy some columns of the points, less a `centre` in the table's units.
+
+        A column of -1 is taken to be 0.
+        """
+        is_whole = np.array_equal(columns, np.arange(len(columns)))  # which allows for vectors
+        workers.split(_copy_rows, len(laid), 4 * laid.size, self, columns, is_whole, centre, laid)
 
     def squared_sums(
         self, starts: Integers, origins: Integers, ends: Integers, weights: Floats, workers: Workers
@@ -62,14 +66,20 @@ def _widen(first: int, last: int, source: Source, lowest: Floats, highest: Float
 
 @bare_kernel
 def _copy_rows(
-    first: int, last: int, source: Source, columns: Integers, centre: Floats, laid: Reals
+    first: int,
+    last: int,
+    source: Source,
+    columns: Integers,
+    is_whole: bool,
+    centre: Floats,
+    laid: Reals,
 ) -> None:
     table, rows, unit = source
-    is_whole = len(columns) == table.shape[1]  # which lets the compiler use vectors
     for i in range(first, last):
         start = peek(rows, i) * table.shape[1]
         for k in range(len(columns)):
-            value = peek(table, start + (k if is_whole else peek(columns, k)))
+            column = k if is_whole else peek(columns, k)
+            value = peek(table, start + column) if column >= 0 else 0.0
             store(laid, i * laid.shape[1] + k, (value - peek(centre, k)) * (1 / unit))
 
 

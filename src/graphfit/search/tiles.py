@@ -39,7 +39,7 @@ WIDE = 64  # from so many columns, rows are whole vectors, and may get sketches
 _LEAST_SKETCHED_POINTS = 4000  # below this a scan is too quick for sketches to pay
 _LEAST_BLOCK = 4 * TILE
 # With sketches, a cell has at least so many times the root of n, or half of the most.
-_CELL_GROWTH, MOST_CELL = 6, 32 * TILE
+_CELL_GROWTH, MOST_CELL = 12, 128 * TILE
 U_RADIUS, V_RADIUS, LEAST_OWN = range(3)
 
 
@@ -93,9 +93,11 @@ def pack(u: Floats, v: Floats, z: Floats, n_columns: int, workers: Workers) -> T
     error = math.sqrt(2 * (half + words)) / 2 / _LENGTH
     steps, margins, own, reach = aligned_zeros((4, size), np.float32)
     own[len(v) :] = NEVER
+    rows = workers.arena.empty((size, half + words), np.int32)
+    rows[len(v) :] = rows[:, v.shape[1] // 2 : half] = rows[:, half + v.shape[1] // 2 :] = 0
     tiles = Tiles(
         bounds,
-        aligned_zeros((size, half + words), np.int32),
+        rows,
         *(steps, margins, own, reach, centres, extents, half),
         balance=math.sqrt(ratio if half else 0.5),
         rounding=2 * error * (1 + error) + _SINGLE_ROUNDING,

@@ -14,7 +14,8 @@ from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import common_factor, degrees_of, feasible_edges
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Bound, Deficits, Dual, Norms, Residuals, Space
 from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
@@ -50,7 +51,7 @@ class DegreeProblem:
         """Recover the multipliers that would make these edges cost nothing."""
         source, target, _, weights, _ = candidates
         n_points, pairs = len(self._scales), candidates.pairs
-        graph = Incidence.of(pairs, n_points, weights > 0)
+        graph = Incidence.of(pairs, n_points, self.space.workers, weights)
         products = self.residuals(graph, weights).products(pairs)
         degrees = degrees_of(Edges(source, target, weights), n_points)
         shortfalls, multipliers = np.maximum(1 - degrees, 0), np.zeros(n_points)
@@ -103,7 +104,9 @@ class DegreeProblem:
         if residuals is not None and self._budget and len(given.weight) == len(edges.weight):
             factor = float(edges.weight[0] / given.weight[0])  # the same for every edge
             return edges, factor**2 * residuals.squared_norm()
-        graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
+        graph = Incidence.of(
+            Pairs(edges.source, edges.target), len(self._scales), self.space.workers
+        )
         return edges, self.space.objective(graph, edges.weight)
 
     def estimate(

@@ -13,8 +13,9 @@ from scipy import sparse
 
 from graphfit.core.arrays import Floats
 from graphfit.fitting.models.gaussian_scan import Kernel, exponentiate, scan_kernel
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
+from graphfit.fitting.solver.candidates import Candidates, Pairs, pair_products
 from graphfit.fitting.solver.grams import MOST_BYTES, Grams, empty_grams
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.pricing import Findings, Prices, inner
 from graphfit.kernels.jit import bare_kernel
@@ -68,7 +69,7 @@ class GaussianSpace:
 
     def tracker(self, candidates: Candidates, outlook: Outlook) -> Grams:
         points = self.cloud.points
-        incidence = Incidence.of(candidates.pairs, len(points))
+        incidence = Incidence.of(candidates.pairs, len(points), self.workers)
         grams = empty_grams(incidence, math.inf)
         if grams is None:
             raise ValueError(
@@ -128,7 +129,8 @@ class GaussianResiduals:
 
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         space, cutoffs = self.space, -_NEGLIGIBLE * prices.levels
-        terms, excluded = self._offsets - prices.multipliers / 2, known.excluded(len(cutoffs))
+        terms = self._offsets - prices.multipliers / 2
+        excluded = known.excluded(len(cutoffs), space.workers.arena)
         return scan_kernel(
             space.cloud.points, space.kernel, self.mixing, terms, cutoffs, excluded, space.workers
         )

@@ -22,7 +22,8 @@ from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import degrees_of
 from graphfit.fitting.models.gaussian import LEAST_VALUE, GaussianResiduals, GaussianSpace
 from graphfit.fitting.models.nondegree import FLOOR_SHARE, reconstruction_bound
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
 from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales, typical_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
@@ -104,7 +105,9 @@ class GaussianNondegreeProblem:
 
     def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
         pairs, n_points = Pairs(edges.source, edges.target), len(self._scales)
-        across = self._split.residuals(Incidence.of(pairs, n_points), edges.weight)
+        across = self._split.residuals(
+            Incidence.of(pairs, n_points, self.space.workers), edges.weight
+        )
         objective = across.whole(1 - degrees_of(edges, n_points)).squared_norm()
         return Edges(*pairs, edges.weight / self._split.factors(pairs)), objective
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfit.core.arrays import Floats, Integers
+from graphfit.fitting.solver.candidates import Pairs
 from graphfit.fitting.solver.pricing import LISTED, Findings
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
@@ -85,7 +86,7 @@ def scan_kernel(
     blocks = [slice(*ends) for ends in pairwise(block_bounds(len(points), n_blocks).tolist())]
     reaches = [np.unique(mixing[block].indices) for block in blocks]
     rows = [mixing[block][:, reach] for block, reach in zip(blocks, reaches, strict=True)]
-    found, squares = Lists.below(cutoffs, LISTED), np.zeros((n_blocks, n_blocks))
+    found, squares = Lists.below(cutoffs, LISTED, workers.arena), np.zeros((n_blocks, n_blocks))
     # Spare places fill up the last stripe, and never count.
     terms, thresholds = (
         np.append(v, np.full(_STRIPE, _NEVER)) for v in (terms, found.thresholds())
@@ -122,8 +123,9 @@ def scan_kernel(
             workers.run(
                 scan_blocks, [(a, a ^ distance) for a in range(n_blocks) if a <= a ^ distance]
             )
-    lowest = found.read()
-    return Findings.of(lowest, -2 * lowest.scores[:, -1], 4 * float(squares.sum()))
+    lowest = found.read(workers)
+    pairs = Pairs.listed(lowest.partners, workers.arena)
+    return Findings(pairs, -2 * lowest.scores[:, -1], 4 * float(squares.sum()))
 
 
 def _distances(first: Floats, stripes: Floats, rate: float) -> Iterator[Floats]:

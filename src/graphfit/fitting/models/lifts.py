@@ -23,13 +23,13 @@ _MOST_RATIO = 1e6
 
 
 def build_problem(
-    prepared: PreparedRows, spec: GraphSpec, workers: Workers
+    prepared: PreparedRows, cloud: Cloud, spec: GraphSpec, workers: Workers
 ) -> tuple[Problem, dict[str, Any]]:
     """The problem of the distinct rows, and the lift's settings.
 
     The ``rows`` of the problem's own cloud are rows of the input.
     """
-    cloud, alpha, lift, radius = prepared.cloud, spec.softness, spec.lift, spec.radius
+    alpha, lift, radius = spec.softness, spec.lift, spec.radius
     if lift == "gaussian":
         sigma = _choose_sigma(cloud, spec.sigma, alpha is not None)
         problem = (

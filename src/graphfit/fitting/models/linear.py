@@ -8,16 +8,17 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.fitting.models.monotone import monotone_repair
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs, pair_products
+from graphfit.fitting.solver.candidates import Candidates, Pairs, pair_products
 from graphfit.fitting.solver.coordinates import Coordinates, build_coordinates
 from graphfit.fitting.solver.grams import Grams, empty_grams, fill_grams
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
+from graphfit.kernels.elementwise import add
 from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
-    aligned_zeros,
     blank_line,
     blank_register,
     lane_count,
@@ -70,7 +71,7 @@ class LinearSpace:
 
     def residuals(self, graph: Incidence, weights: Floats) -> "LinearResiduals":
         points = self.cloud.points
-        residuals = aligned_zeros(points.shape, points.dtype.type)
+        residuals = self.workers.arena.empty(points.shape, points.dtype)
         work = len(graph.edges) * (points.shape[1] + 8)
         self.workers.split(_apply_laplacian, len(points), work, points, graph, weights, residuals)
         return LinearResiduals(self.cloud, self.workers, self.coordinates.points, graph, residuals)
@@ -93,7 +94,7 @@ class LinearSpace:
         if not self._uses_grams or self.cloud.n_columns < _LEAST_GRAM_COLUMNS[outlook]:
             return self.coordinates
         points = self.coordinates.points
-        incidence = Incidence.of(candidates.pairs, len(points))
+        incidence = Incidence.of(candidates.pairs, len(points), self.workers)
         if (grams := empty_grams(incidence, points.shape[1])) is None:
             return self.coordinates
         fill_grams(grams, points, incidence, self.workers)
@@ -120,7 +121,7 @@ class LinearResiduals:
         return replace(self, rows=rows)
 
     def exported(self) -> Floats:
-        return self.cloud.to_input(self.rows)
+        return self.cloud.to_input(self.rows, self.workers)
 
     def reflected(self, dual: Dual) -> "LinearResiduals":
         candidates, levels = dual.candidates, dual.prices.levels
@@ -137,13 +138,20 @@ class LinearResiduals:
     def scan(self, prices: Prices, known: Pairs, sample: Sample | None) -> Findings | None:
         margins = prices.margin * np.abs(prices.multipliers)
         halves = (prices.multipliers + margins) / 2
-        cutoffs, excluded = np.zeros(len(halves)), known.excluded(len(halves))
+        cutoffs, excluded = np.zeros(len(halves)), known.excluded(len(halves), self.workers.arena)
+        rows = self.rows
+        if sample and sample.tilt:
+            rows = self.workers.arena.empty(rows.shape, rows.dtype)
+            rows[:] = self.rows
+            add(rows, self.cloud.points, sample.tilt * prices.curvature, self.workers)
         found, complete = self.cloud.scanner.lowest(
-            self.rows, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
+            rows, halves, LISTED, cutoffs, _SCORE_ERROR, excluded, sample
         )
+        if not complete:
+            return None
         # A list that is full of pairs within the margin hides no violation.
         unlisted = np.maximum(-2 * ((1 + _SCORE_ERROR) * found.scores[:, -1] + margins), 0)
-        return Findings.of(found, unlisted) if complete else None
+        return Findings(Pairs.listed(found.partners, self.workers.arena), unlisted)
 
     def nearby(self, prices: Prices, known: Pairs) -> Pairs:
         # The points that the sweeps use are precise enough, and may be half the size.

@@ -17,7 +17,8 @@ from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
 from graphfit.fitting.models.feasibility import degrees_of
 from graphfit.fitting.models.linear import LinearResiduals, LinearSpace
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
 from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
@@ -55,12 +56,10 @@ class NondegreeProblem:
         self._directions = space.cloud.points + offset
         self._squared_norms = np.einsum("ij,ij->i", self._directions, self._directions) + height**2
         self._shares = np.zeros(len(self._scales))
-        changes = space.coordinates.changes
         self._self_weights = SelfWeights(
-            padded(self._directions, changes.dtype.type),
+            padded(self._directions, space.coordinates.points.dtype.type),
             height**2,
             self._squared_norms,
-            changes,
             *np.zeros((4, len(self._scales))),
         )
         self.self_weights: SelfWeights | None = self._self_weights
@@ -91,7 +90,9 @@ class NondegreeProblem:
         return 1.0
 
     def feasible(self, edges: Edges, residuals: Residuals | None) -> tuple[Edges, float]:
-        graph = Incidence.of(Pairs(edges.source, edges.target), len(self._scales))
+        graph = Incidence.of(
+            Pairs(edges.source, edges.target), len(self._scales), self.space.workers
+        )
         shares = 1 - degrees_of(edges, len(self._scales))
         own = self._shifted(self._linear.residuals(graph, edges.weight), 0.0, shares)
         return edges, own.squared_norm() + self._height**2 * inner(shares, shares)
@@ -142,7 +143,7 @@ class NondegreeProblem:
         """The last of the `rows`' columns stands for the plane's, or for all the constant ones."""
         cloud = self.space.cloud
         order = np.argsort(cloud.rows)
-        residuals, upward = cloud.to_input(rows), rows[order, -1] * cloud.unit
+        residuals, upward = cloud.to_input(rows, self.space.workers), rows[order, -1] * cloud.unit
         if self._on_plane:
             residuals = np.column_stack([residuals, upward])
         elif cloud.height:

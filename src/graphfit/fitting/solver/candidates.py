@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats, Integers, Reals
-from graphfit.fitting.solver.room import Room
-from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import SINGLE_LANES, peek, store
+from graphfit.kernels.arena import Arena
+from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.simd import peek, prefetch, store
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import AHEAD, difference_product, line_lanes, prefetch_row
 from graphfit.search.lists import Excluded
 
-TwoValues = tuple[Floats, Floats]
+FAR_AHEAD = 16  # the pairs by which a quick loop fetches early
 
 
 class Pairs(NamedTuple):
@@ -22,28 +22,27 @@ class Pairs(NamedTuple):
     target: Integers
 
     @classmethod
-    def between(cls, first: Integers, second: Integers) -> "Pairs":
+    def between(cls, first: Integers, second: Integers, arena: Arena) -> "Pairs":
         """The pairs ``{first[k], second[k]}``, each once."""
-        return cls._of_keys(
-            np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-        )
+        keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+        return cls._of_keys(keys, arena)
 
     @classmethod
-    def listed(cls, partners: Integers) -> "Pairs":
+    def listed(cls, partners: Integers, arena: Arena) -> "Pairs":
         """Each point with its row of `partners`, in which -1 stands for none."""
-        keys = np.empty(partners.size, np.int64)
-        return cls._of_keys(keys[: _list_keys(partners, keys)])
+        keys = arena.empty(partners.size, np.int64)
+        return cls._of_keys(keys[: _list_keys(partners, keys)], arena)
 
     @classmethod
-    def _of_keys(cls, keys: Integers) -> "Pairs":
+    def _of_keys(cls, keys: Integers, arena: Arena) -> "Pairs":
         keys.sort()
-        source, target = np.empty((2, len(keys)), np.int32)
+        source, target = arena.empty(2 * len(keys), np.int32).reshape(2, -1)
         count = _split_keys(keys, source, target)
         return cls(source[:count], target[:count])
 
-    def excluded(self, n_points: int) -> Excluded:
+    def excluded(self, n_points: int, arena: Arena) -> Excluded:
         """These pairs, in the form in which a search passes over them."""
-        return Excluded.of(*self, n_points)
+        return Excluded.of(*self, n_points, arena)
 
 
 @bare_kernel
@@ -69,17 +68,19 @@ def _split_keys(keys: Integers, source: Integers, target: Integers) -> int:
     return count
 
 
-def pair_products(first: Reals, second: Reals, pairs: Pairs, workers: Workers) -> Floats:
-    """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair."""
-    products = np.empty(len(pairs.source))
+def pair_products(
+    first: Reals, second: Reals, pairs: Pairs, workers: Workers, base: Floats | None = None
+) -> Floats:
+    """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair, plus any `base`."""
+    products, base = workers.arena.empty(len(pairs.source)), np.empty(0) if base is None else base
     work = len(products) * (first.shape[1] + 4)
-    workers.split(_multiply_pairs, len(products), work, first, second, pairs, products)
+    workers.split(_multiply_pairs, len(products), work, first, second, pairs, base, products)
     return products
 
 
 @bare_kernel
 def _multiply_pairs(
-    start: int, stop: int, first: Reals, second: Reals, pairs: Pairs, products: Floats
+    start: int, stop: int, first: Reals, second: Reals, pairs: Pairs, base: Floats, products: Floats
 ) -> None:
     for e in range(start, stop):
         i, j = peek(pairs.source, e), peek(pairs.target, e)
@@ -87,7 +88,12 @@ def _multiply_pairs(
             soon = peek(pairs.target, min(e + AHEAD, stop - 1))
             prefetch_row(first, soon)
             prefetch_row(second, soon)
-        store(products, e, difference_product(first, second, i, j))
+        else:
+            soon = peek(pairs.target, min(e + FAR_AHEAD, stop - 1))
+            prefetch(first, soon * first.shape[1])
+            prefetch(second, soon * first.shape[1])
+        product = difference_product(first, second, i, j)
+        store(products, e, product + (peek(base, e) if len(base) else 0.0))
 
 
 class Candidates(NamedTuple):
@@ -106,26 +112,9 @@ class Candidates(NamedTuple):
 
     def within(self, slack: Floats, most: float, workers: Workers) -> Booleans:
         """Those with at most so much slack, or on the move."""
-        chosen = np.empty(len(slack), np.uint8)
+        chosen = workers.arena.empty(len(slack), np.uint8)
         workers.split(_choose, len(slack), 4 * len(slack), self, slack, most, chosen)
         return chosen.view(bool)
-
-    def merged(
-        self,
-        keep: Booleans,
-        values: TwoValues,
-        new: "Candidates",
-        new_values: TwoValues,
-        room: Room,
-        workers: Workers,
-    ) -> tuple["Candidates", Floats, Floats]:
-        """The candidates to `keep` and the `new` ones in one order, and two values of each."""
-        kept = np.flatnonzero(keep)
-        *arrays, first, second = room.take(len(kept) + len(new.source), 2, 5)
-        merged = Candidates(*arrays)
-        sides = self, values, kept, new, new_values
-        workers.split(_merge, len(new.source) + 1, 8 * len(first), *sides, merged, (first, second))
-        return merged, first, second
 
 
 @bare_kernel
@@ -135,88 +124,3 @@ def _choose(
     for e in range(first, last):
         is_moving = (peek(candidates.weights, e) > 0) | (peek(candidates.previous, e) > 0)
         store(chosen, e, is_moving | (peek(slack, e) <= most))
-
-
-@inlined
-def _key(candidates: Candidates, e: int) -> int:
-    return peek(candidates.source, e) << 32 | peek(candidates.target, e)
-
-
-@inlined
-def _copy(
-    origin: Candidates, values: TwoValues, e: int, merged: Candidates, into: TwoValues, place: int
-) -> None:
-    store(merged.source, place, peek(origin.source, e))
-    store(merged.target, place, peek(origin.target, e))
-    store(merged.lengths, place, peek(origin.lengths, e))
-    store(merged.weights, place, peek(origin.weights, e))
-    store(merged.previous, place, peek(origin.previous, e))
-    store(into[0], place, peek(values[0], e))
-    store(into[1], place, peek(values[1], e))
-
-
-@bare_kernel
-def _merge(
-    first: int,
-    last: int,
-    old: Candidates,
-    old_values: TwoValues,
-    kept: Integers,
-    new: Candidates,
-    new_values: TwoValues,
-    merged: Candidates,
-    values: TwoValues,
-) -> None:
-    """Place a range of the new candidates, each after the old ones that come just before it."""
-    k, n_new, after = 0, len(new.source), len(kept) if first else 0
-    while k < after:  # bisect, past the old ones that come before this range
-        middle = (k + after) >> 1
-        if _key(old, peek(kept, middle)) < _key(new, first - 1):
-            k = middle + 1
-        else:
-            after = middle
-    for f in range(first, last):
-        key = _key(new, f) if f < n_new else 1 << 62
-        while k < len(kept) and _key(old, peek(kept, k)) < key:
-            _copy(old, old_values, peek(kept, k), merged, values, k + f)
-            k += 1
-        if f < n_new:
-            _copy(new, new_values, f, merged, values, k + f)
-
-
-class Incidence(NamedTuple):
-    """Each point's candidates: point ``i`` has the places ``starts[i]:starts[i + 1]``."""
-
-    starts: Integers
-    others: Integers  # the far end, rising; with a spare vector after the last
-    edges: Integers  # the index among the candidates
-
-    @classmethod
-    def of(cls, pairs: Pairs, n_points: int, chosen: Booleans | None = None) -> "Incidence":
-        """List the `chosen` pairs, or all, under both of their ends."""
-        picks = np.arange(len(pairs.source)) if chosen is None else np.flatnonzero(chosen)
-        starts, edges = np.zeros(n_points + 2, np.int64), np.empty(2 * len(picks), np.int32)
-        others = np.empty(len(edges) + SINGLE_LANES, np.int32)
-        others[len(edges) :] = 0
-        _list_both_ends(pairs, picks, starts, others, edges)
-        return cls(starts[:-1], others, edges)
-
-
-@bare_kernel
-def _list_both_ends(
-    pairs: Pairs, picks: Integers, starts: Integers, others: Integers, edges: Integers
-) -> None:
-    for e in picks:
-        for end in (peek(pairs.source, e), peek(pairs.target, e)):
-            store(starts, end + 2, peek(starts, end + 2) + 1)
-    for i in range(2, len(starts)):
-        starts[i] += starts[i - 1]
-    for e in picks:
-        i, j = peek(pairs.source, e), peek(pairs.target, e)
-        one, other = peek(starts, i + 1), peek(starts, j + 1)
-        store(others, one, j)
-        store(others, other, i)
-        store(edges, one, e)
-        store(edges, other, e)
-        store(starts, i + 1, one + 1)
-        store(starts, j + 1, other + 1)

@@ -29,9 +29,9 @@ class Coordinates(NamedTuple):
     changes: Reals
     previous: Reals  # `changes` before the last step of momentum
 
-    def product_changes(self, pairs: Pairs, workers: Workers) -> Floats:
-        """How far each candidate's ``(r_i - r_j) @ (x_i - x_j)`` has moved."""
-        return pair_products(self.changes, self.points, pairs, workers)
+    def products(self, pairs: Pairs, base: Floats, workers: Workers) -> Floats:
+        """Each candidate's ``(r_i - r_j) @ (x_i - x_j)``, which was `base` before the changes."""
+        return pair_products(self.changes, self.points, pairs, workers, base)
 
 
 def build_coordinates(cloud: Cloud) -> Coordinates:

@@ -6,15 +6,16 @@ import numpy as np
 
 from graphfit.core.arrays import Booleans, Floats
 from graphfit.core.graph import Edges
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.grams import Grams
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Dual, Norms, Outlook, Problem, Residuals
 from graphfit.fitting.solver.lag import Lag
 from graphfit.fitting.solver.pricing import Prices, ReducedCosts, price
-from graphfit.fitting.solver.room import Room
 from graphfit.fitting.solver.schedule import gather, scatter
 from graphfit.fitting.solver.sweeps import Style, sweep
-from graphfit.kernels.elementwise import scale, subtract
+from graphfit.fitting.solver.union import Union
+from graphfit.kernels.elementwise import add, scale
 from graphfit.kernels.workers import Workers
 
 # An edge of weight zero is swept while its slack is below both this and so many mean errors,
@@ -46,10 +47,10 @@ class Descent:
         self._has_moved = False
         self._style: Style | None = None
         self._lag: Lag | None = None
-        self._home, self._spare = Room(), Room()  # of the candidates, and for what comes next
-        pairs = Pairs.listed(problem.space.cloud.neighbours)
+        pairs = Pairs.listed(problem.space.cloud.neighbours, workers.arena)
         if start is not None:
-            pairs = Pairs.between(*np.append(pairs, [start.source, start.target], axis=1))
+            first, second = np.append(pairs, [start.source, start.target], axis=1)
+            pairs = Pairs.between(first, second, workers.arena)
         self.candidates = self._measure(pairs)
         self._state = problem.space.tracker(self.candidates, "growing")
         if start is not None:
@@ -64,12 +65,16 @@ class Descent:
         if style.symmetric or style.uptake < 1:
             self._refine()
         problem, candidates, workers = self._problem, self.candidates, self._workers
-        state = self._state
         if style.uptake < 1:
             self._rebase()
         elif self._lag is not None:  # go back to the weights' own residuals
             self._lag, self._has_moved, self._inexact_sweeps = None, True, 1
             self._make_exact()
+        if not self._has_moved:
+            changes = workers.arena.empty(self._state.previous.shape, self._state.previous.dtype)
+            changes[:] = 0
+            self._state = self._state._replace(changes=changes)
+        state = self._state
         if style != self._style or (style.most_momentum and (restart or self.costs.uphill)):
             self._style, self.age, candidates.previous[:] = style, 0, 0
         if (factor := problem.rebalance(self.costs, style.uptake)) != 1:
@@ -79,32 +84,24 @@ class Descent:
             scale(scaled, factor, workers)
         if style.uptake < 1:
             self._lag = Lag.set_off(self._residuals, self._lag, state, style.uptake, factor)
-        chosen, lagrangian = (
-            self._within(min(_NEARLY_TIGHT, _TIGHT_ERRORS * self.costs.mean)),
-            problem.lagrangian,
-        )
-        schedule = gather(
-            candidates,
-            chosen,
-            self._base,
-            lagrangian,
-            style.relaxation,
-            style.uptake,
-            self._spare,
-            workers,
-        )
+        chosen = self._within(min(_NEARLY_TIGHT, _TIGHT_ERRORS * self.costs.mean))
+        lagrangian = problem.lagrangian
+        if not self._has_moved:
+            del self._residuals  # the sweeps outdate them, and can use their memory
+        steps = style.relaxation, style.uptake
+        schedule = gather(candidates, chosen, self._base, lagrangian, *steps, workers)
         count = sweep(
             schedule, state, lagrangian, problem.self_weights, style, count, self.age, workers
         )
         scatter(schedule, candidates, workers)
         self.visits += count * len(schedule.picks)
+        del schedule, state  # what follows can use their memory
         self.age, self._inexact_sweeps = self.age + count, self._inexact_sweeps + count
         self._has_moved = True
         if self._lag or self._inexact_sweeps >= _MOST_INEXACT_SWEEPS:
             self._make_exact()
         else:
-            self.products = state.product_changes(candidates.pairs, workers)
-            self.products += self._base
+            self.products = self._state.products(candidates.pairs, self._base, workers)
             self._price()
         return count
 
@@ -134,16 +131,7 @@ class Descent:
         self._rebase()
         if new.residuals is not self._residuals:  # they were priced under repaired ones
             new = Dual.over(new.candidates, self._residuals, self.prices, self._workers)
-        self.candidates, self._base, slack = self.candidates.merged(
-            self._within(_KEPT_MARGINS * self.prices.margin),
-            (self._base, self.costs.slack),
-            new.candidates,
-            (new.products, new.costs.slack),
-            self._spare,
-            self._workers,
-        )
-        self._home, self._spare = self._spare, self._home
-        self.products, self.costs = self._base, replace(self.costs, slack=slack)
+        self._merge(new)
         outlook: Outlook = "brief" if self._style and self._style.shuffled else "long"
         if is_settled and self._problem.space.cloud.is_coarse:
             self._refine(outlook)
@@ -166,7 +154,21 @@ class Descent:
 
     def _measure(self, pairs: Pairs) -> Candidates:
         lengths = self._problem.space.lengths(pairs)
-        return Candidates(*pairs, lengths, *np.zeros((2, len(lengths))))
+        zeros = self._workers.arena.empty(2 * len(lengths)).reshape(2, -1)
+        zeros[:] = 0
+        return Candidates(*pairs, lengths, *zeros)
+
+    def _merge(self, new: Dual) -> None:
+        keep, workers = self._within(_KEPT_MARGINS * self.prices.margin), self._workers
+        union = Union.of(self.candidates.pairs, keep, new.candidates.pairs, workers)
+        values = [*self.candidates[2:], self._base, self.costs.slack]
+        costs = replace(self.costs, slack=np.empty(0))
+        del self.candidates, self.products, self._base, self.costs  # each makes room for the next
+        for place, others in enumerate((*new.candidates[2:], new.products, new.costs.slack)):
+            values[place] = union.values(values[place], others, workers)
+        self.candidates = Candidates(*union.pairs, *values[:3])
+        self.products = self._base = values[3]
+        self.costs = replace(costs, slack=values[4])
 
     def _within(self, slack: float) -> Booleans:
         """The candidates that are this close to tight, or on the move."""
@@ -176,18 +178,18 @@ class Descent:
         """Bring the residuals up to date, and let the sweeps follow the changes from here."""
         if self._has_moved:
             if self._style and self._style.most_momentum:
-                subtract(self._state.previous, self._state.changes, self._workers)
-            del self._residuals  # so that two are never held at once
+                add(self._state.previous, self._state.changes, -1.0, self._workers)
+            # Until the next sweep, searches can use the memory of the changes.
+            self._state = self._state._replace(changes=self._state.changes[:0].copy())
             self._compute_residuals()
             if self._lag:
                 self._residuals = self._lag.arrive(self._residuals)
-            self._state.changes[:] = 0
             self._base, self._has_moved = self.products, False
 
     def _refine(self, outlook: Outlook = "growing") -> None:
         space = self._problem.space
         if space.cloud.is_coarse:
-            del self._state, self._residuals
+            del self._state
             space.refine()
             self.candidates.lengths[:] = space.lengths(self.candidates.pairs)
             self._state = space.tracker(self.candidates, outlook)
@@ -206,7 +208,7 @@ class Descent:
     def _compute_residuals(self) -> None:
         pairs, weights = self.candidates.pairs, self.candidates.weights
         self._residuals = self._problem.residuals(
-            Incidence.of(pairs, self._n_points, weights > 0), weights
+            Incidence.of(pairs, self._n_points, self._workers, weights), weights
         )
 
     def _price(self) -> None:

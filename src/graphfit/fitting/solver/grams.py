@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Reals, Singles
-from graphfit.fitting.solver.candidates import Incidence, Pairs
+from graphfit.fitting.solver.candidates import Pairs
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.kernels.batches import totals
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
@@ -44,10 +45,10 @@ class Grams(NamedTuple):
     changes: Singles
     previous: Singles  # `changes` before the last step of momentum
 
-    def product_changes(self, pairs: Pairs, workers: Workers) -> Floats:
-        """How far each candidate's ``(r_i - r_j) @ (x_i - x_j)`` has moved."""
+    def products(self, pairs: Pairs, base: Floats, workers: Workers) -> Floats:
+        """Each candidate's ``(r_i - r_j) @ (x_i - x_j)``, which was `base` before the changes."""
         ends = self.changes.take(self.slots)
-        return np.add(ends[:, 0], ends[:, 1], dtype=np.float64)
+        return np.add(ends[:, 0], ends[:, 1], dtype=np.float64) + base
 
 
 def empty_grams(incidence: Incidence, most_width: float) -> Grams | None:

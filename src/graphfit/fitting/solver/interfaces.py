@@ -6,9 +6,10 @@ from typing import Any, Literal, NamedTuple, Protocol
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
-from graphfit.fitting.solver.candidates import Candidates, Incidence, Pairs
+from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.coordinates import Coordinates
 from graphfit.fitting.solver.grams import Grams
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.lagrangian import Lagrangian
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, price
 from graphfit.fitting.solver.self_weights import SelfWeights
@@ -100,6 +101,7 @@ class Space(Protocol):
     """The features of a cloud's points."""
 
     cloud: Cloud  # while it is coarse, all but `objective` has only three digits
+    workers: Workers
     unit: float  # one unit of length in the caller's units
     squared_distances: Floats  # between the features of the cloud's neighbours
     nearby_cost: float  # of `Residuals.nearby`, in sweeps; infinite if it can only scan all pairs

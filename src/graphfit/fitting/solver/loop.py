@@ -12,7 +12,7 @@ from graphfit.fitting.progress import Progress
 from graphfit.fitting.solver.descent import Descent
 from graphfit.fitting.solver.interfaces import Bound, Dual, Problem
 from graphfit.fitting.solver.search_policy import FEW, READY, Search, SearchPolicy
-from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, verdict
+from graphfit.fitting.solver.stopping import Standing, has_levelled, is_exhausted, is_still, verdict
 from graphfit.fitting.solver.sweep_policy import SweepPolicy
 from graphfit.kernels.workers import Workers
 
@@ -42,12 +42,14 @@ class Solver:
             certify=certify,
         )
         self._objective, self._bound = math.inf, Bound(0.0)
-        self._estimate = math.inf  # of the present objective
+        self._estimates = math.inf, math.inf  # of the objective before the last round, and now
         self._shown = -1, math.inf  # a count of scans, and the objective then, until one is kept
         self._objectives: list[tuple[int, float]] = []
 
-    def solve(self, after_round: Callable[[], object]) -> tuple[Edges, Certificate]:
-        """The best feasible edges found, between points of the cloud, and their certificate."""
+    def solve(
+        self, after_round: Callable[["Solver"], object]
+    ) -> tuple[Edges, Certificate, Witness | None]:
+        """The best feasible edges found, between points of the cloud, and their proof."""
         sweeping, status = self._sweeping, None
         while status is None:
             error = self._sweep()
@@ -63,10 +65,11 @@ class Solver:
                 status = self._sample_until_level(error)
             elif search is not None:
                 self._search(search, error)
-            after_round()
+            after_round(self)
         _log.debug("%s after %d scans", status, self._searching.scans)
-        del self._descent  # building the graph needs the memory
-        return self._edges, self._certificate(self._objective, status)
+        del self._descent  # the witness needs the memory
+        self._workers.arena.release()
+        return self._edges, self._certificate(self._objective, status), self.witness()
 
     def progress(self) -> Progress:
         """The best objective and bound so far."""
@@ -88,9 +91,8 @@ class Solver:
     def _sweep(self) -> float:
         """Make a round of sweeps, and return the error that is left among the candidates."""
         sweeping, descent = self._sweeping, self._descent
-        count = descent.advance(
-            sweeping.style, sweeping.round_length, restart=sweeping.wants_restart(descent.age)
-        )
+        length = sweeping.round_length(self._searching.goal(sweeping.sweeps, sweeping.is_flat))
+        count = descent.advance(sweeping.style, length, restart=sweeping.wants_restart(descent.age))
         gap, local_error = self._estimate_errors()
         sweeping.record(count, descent.prices.curvature, max(gap, local_error))
         return gap if sweeping.is_stalled else max(gap, local_error)
@@ -98,21 +100,22 @@ class Solver:
     def _search(self, search: Search, error: float) -> int:
         """Admit the pairs that a search finds, with no bound. Return how many of them violate."""
         present = self._descent.present()
-        known, sample = present.candidates.pairs, self._searching.sample_for(search)
+        known, sample = present.candidates.pairs, self._searching.sample_for(search, error)
         if search == "nearby":
             pairs = present.residuals.nearby(present.prices, known)
-        elif (found := present.residuals.scan(present.prices, known, sample)) is None:
-            return 0
-        else:
+        elif found := present.residuals.scan(present.prices, known, sample):
             pairs = found.pairs
+        else:
+            return 0
         new = self._descent.priced(pairs, present)
+        del present, known  # admitting needs the memory
         n_added = self._record(search, new, error)
         self._descent.admit(new, is_settled=self._searching.is_settled)
         return n_added
 
     def _sample_until_level(self, error: float) -> Status | None:
         """The end of a fit with no proof: the objective has stopped falling."""
-        self._objectives.append((self._sweeping.sweeps, self._estimate))
+        self._objectives.append((self._sweeping.sweeps, self._estimates[1]))
         style, is_whole = self._sweeping.style, self._problem.space.sample_size >= self._n_points
         is_level = not error or has_levelled(
             self._objectives,
@@ -123,7 +126,7 @@ class Solver:
         )
         if not (is_level or self._is_last) and (self._search("sample", error) or error > self._tol):
             return None
-        if not self._is_last:
+        if not (self._is_last or is_still(*self._estimates, self._tol)):
             if not style.shuffled:
                 self._keep_if_best()  # with a lag or much momentum, the next round may be a setback
             self._sweep()  # the pairs that came last have not settled yet
@@ -144,9 +147,11 @@ class Solver:
         if found is None:
             return verdict(self._standing(math.inf, False), self._tol)
         new = descent.priced(found.pairs, dual)
-        bound = self._problem.bound(dual, (found, new))
-        self._bound = max(self._bound, bound, key=lambda known: known.value)
         self._record("scan", new, error)
+        # So many violations would be slow to repair, and would leave nothing of the bound.
+        is_hopeless = self._searching.is_growing and not self._is_last
+        bound = Bound(0.0) if is_hopeless else self._problem.bound(dual, (found, new))
+        self._bound = max(self._bound, bound, key=lambda known: known.value)
         # With no bound and no pair to add, there is nothing for further sweeps to improve.
         standing = self._standing(new.costs.worst, not (bound.value or new.costs.worst))
         _log.debug("%s", standing)
@@ -199,7 +204,8 @@ class Solver:
         objective, bound = problem.estimate(
             descent.candidates, descent.products, descent.prices, descent.costs, descent.norms
         )
-        objective = self._estimate = min(objective, self._objective)
+        objective = min(objective, self._objective)
+        self._estimates = self._estimates[1], objective
         if objective <= tol * problem.floor:
             return 0.0, 0.0
         gap, local_error = self._gap(objective, bound), self._local_error(self._worst_inside)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers, Reals
-from graphfit.fitting.solver.candidates import Incidence, Pairs
+from graphfit.fitting.solver.candidates import Pairs
+from graphfit.fitting.solver.incidence import Incidence
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     SINGLE_LANES,
@@ -42,7 +43,8 @@ def search_nearby(
 ) -> Pairs:
     """Each point's most useful violations among the later points two steps away in the `graph`."""
     n_points, width = points.shape
-    partners, excluded = np.empty((n_points, _LISTED), np.int32), known.excluded(n_points)
+    partners = workers.arena.empty((n_points, _LISTED), np.int32)
+    excluded = known.excluded(n_points, workers.arena)
     most_reached = _MOST_FOLLOWED * int(np.diff(graph.starts).max()) + SINGLE_LANES
 
     def walk(first: int, last: int) -> None:
@@ -54,7 +56,7 @@ def search_nearby(
         _walk(first, last, points, residuals, multipliers, excluded, graph, partners, *scratch)
 
     workers.split(walk, n_points, 4 * len(graph.others) * (width + 8))
-    return Pairs.listed(partners)
+    return Pairs.listed(partners, workers.arena)
 
 
 @bare_kernel

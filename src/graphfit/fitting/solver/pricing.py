@@ -14,13 +14,11 @@ from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.simd import maximum, peek, store
 from graphfit.kernels.workers import Workers
-from graphfit.search.lists import Lowest
 
 LISTED = 16  # the most pairs that a scan finds for one point
 _LEVEL_FLOOR = 0.2
 _PAIRS_PER_CHUNK = 4096
 _N_SUMS = 3
-_MOST_SHARES, _LEAST_SHARE = 8, 8  # each thread's share has so many chunks, and an array of its own
 # A scan also takes pairs within a margin of violating, since each could cost a later scan. In many
 # dimensions, where the curvature is high, far more pairs are that close.
 _CURVATURES, _MARGINS = (0.03, 0.1), (0.12, 0.04)
@@ -59,9 +57,7 @@ class ReducedCosts:
     """What one pass over some pairs shows. A violation is the size of a negative cost."""
 
     slack: Floats  # each pair's cost over its own scale
-    lowering: (
-        Floats  # of each multiplier, which repairs every violation whose product is not negative
-    )
+    lowering: Floats  # of each multiplier; it repairs every violation of a product of 0 or more
     worst: float  # the largest slack that should not be: negative, or on an edge
     mean: float  # the mean of such slacks, over all the pairs
     weighted_products: float
@@ -73,14 +69,7 @@ class Findings(NamedTuple):
 
     pairs: Pairs
     unlisted: Floats  # a violation that is not in `pairs` is at most the mean of this at its ends
-    squared_violations: (
-        float  # of all pairs, the known ones too, or infinity if they were not summed
-    )
-
-    @classmethod
-    def of(cls, found: Lowest, unlisted: Floats, squared_violations: float = np.inf) -> "Findings":
-        """Read a scan's lists."""
-        return cls(Pairs.listed(found.partners), unlisted, squared_violations)
+    squared_violations: float = np.inf  # of all pairs, the known ones too, if they were summed
 
 
 def inner(first: Floats, second: Floats) -> float:
@@ -90,22 +79,17 @@ def inner(first: Floats, second: Floats) -> float:
 
 def price(pairs: Candidates, products: Floats, prices: Prices, workers: Workers) -> ReducedCosts:
     """Price pairs, given their products."""
-    slack, sums = (
-        np.empty(len(products)),
-        np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, 1 + _N_SUMS)),
-    )
     # The chunks are fixed, so that the sums do not depend on the number of threads.
-    n_shares = min(workers.count, _MOST_SHARES, len(sums) // _LEAST_SHARE + 1)
-    bounds, lowerings = (
-        np.arange(n_shares + 1) * len(sums) // n_shares,
-        np.zeros((n_shares, len(prices.multipliers))),
+    sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, 1 + _N_SUMS))
+    slack, shares = (
+        workers.arena.empty(len(products)),
+        workers.shares(len(sums), 12 * len(products)),
     )
+    lowerings = workers.arena.empty((len(shares), len(prices.multipliers)))
+    lowerings[:] = 0
+    tasks = zip(shares, lowerings, strict=True)
     workers.run(
-        _price,
-        [
-            (*bounds[k : k + 2].tolist(), pairs, products, prices, slack, lowerings[k], sums)
-            for k in range(n_shares)
-        ],
+        _price, [(*share, pairs, products, prices, slack, own, sums) for share, own in tasks]
     )
     lowering = lowerings.max(axis=0)
     worst = float(sums[:, 0].max())

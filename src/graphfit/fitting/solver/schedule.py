@@ -13,7 +13,6 @@ import numpy as np
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
-from graphfit.fitting.solver.room import Room
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import peek, prefetch, store
 from graphfit.kernels.workers import Workers
@@ -53,7 +52,6 @@ def gather(
     lagrangian: Lagrangian,
     relaxation: float,
     uptake: float,
-    room: Room,
     workers: Workers,
 ) -> Schedule:
     """Copy the `chosen` candidates into a schedule."""
@@ -63,14 +61,16 @@ def gather(
     blocks = np.repeat(np.arange(n_blocks, dtype=np.uint8), np.diff(bounds))
     starts = np.searchsorted(candidates.source, bounds.astype(np.int32))
     # At worst every batch holds one edge. Pages that are never touched cost nothing.
-    order, grouped = np.empty(BATCH * len(chosen), np.int32), np.empty(len(chosen), np.int32)
+    order, grouped = (workers.arena.empty(k * len(chosen), np.int32) for k in (BATCH, 1))
     arguments = candidates.pairs, chosen, blocks, starts, runs, grouped, order
-    workers.split(_order_edges, n_blocks, 8 * len(chosen), *arguments)
+    workers.split(_order_edges, n_blocks, 16 * len(chosen), *arguments)
     ends = np.cumsum(runs[:, -1])
     runs += (ends - runs[:, -1])[:, None]
-    schedule = Schedule(bounds, runs, uptake, *room.take(int(ends[-1]), 3, 4))
+    del arguments, grouped
+    arrays = (workers.arena.empty(ends[-1], kind) for kind in 3 * [np.int32] + 4 * [np.float64])
+    schedule = Schedule(bounds, runs, uptake, *arrays)
     copied = schedule, order, starts, candidates, base, lagrangian, relaxation
-    workers.split(_gather, n_blocks, 8 * len(chosen), *copied)
+    workers.split(_gather, n_blocks, 16 * len(chosen), *copied)
     return schedule
 
 

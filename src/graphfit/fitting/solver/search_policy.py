@@ -3,7 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
-from graphfit.search.sampling import NEARLY_ALL, Sample
+from graphfit.search.sampling import Sample
 
 Search = Literal["nearby", "sample", "scan"]
 
@@ -22,6 +22,7 @@ _LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 100_000, 2
 _SAMPLE_SHARE, _LARGEST_SAMPLE = 0.2, 100_000
 _LEAST_NEARBY, _MOST_NEARBY = 2, 6  # with no proof: the searches from one sample to the next
 _ROUGH_SCANS = 2
+_TILT, _LEAST_TILTED_ERROR = 0.025, 0.08
 
 
 class _Record(NamedTuple):
@@ -64,35 +65,59 @@ class SearchPolicy:
         """Whether the candidates will hardly change again, with a proof still to come."""
         return self._certify and not self.is_growing
 
-    def sample_for(self, search: Search) -> Sample | None:
+    def sample_for(self, search: Search, error: float) -> Sample | None:
         """The pairs for a scan with no bound. What the first ones miss, later ones find."""
         if search == "scan":
-            return NEARLY_ALL if self.scans < _ROUGH_SCANS else None
+            tilt = _TILT if self._tilts(error) else 0.0
+            return Sample(math.inf, tilt=tilt) if self.scans < _ROUGH_SCANS else None
         size = min(_SAMPLE_SHARE * self._n_points, _LARGEST_SAMPLE)
         return Sample(size if self._certify else self._sample_size, self._count("sample"))
 
+    def _tilts(self, error: float) -> bool:
+        """At first the worst violations are long pairs, which gain little and are soon dropped."""
+        return self._last_scan is _START and error > max(_LEAST_TILTED_ERROR, self._tol)
+
     def record(self, search: Search, sweeps: int, n_added: int, error: float) -> None:
         """Record a search, and the error of the candidates' own problem at the time."""
-        self._history.append(_Record(search, sweeps, n_added / self._n_points, error))
+        added = n_added / self._n_points
+        if search == "scan" and self._tilts(error):
+            added = max(added, 2 * _GROWING)  # it says nothing of the pairs that span gaps
+        self._history.append(_Record(search, sweeps, added, error))
 
     def next_search(self, sweeps: int, error: float, is_flat: bool) -> Search | None:
         """The search that is due, given how far the candidates' own problem is from solved."""
-        last = self._history[-1] if self._history else _START
-        density = _FLAT_POINTS_PER_SWEEP if is_flat else _POINTS_PER_SWEEP
-        scan_cost = _SCAN_SWEEPS + self._n_points / density
+        last, scan_cost = self._last, self._scan_cost(is_flat)
         search, waited = self._choose(last, scan_cost, is_flat), sweeps - last.sweeps
         # The pairs that a scan finds widen the gap, so it waits for room to spare.
         if error <= READY * self._tol:
             return search
-        if search != "scan" or self.is_growing:
+        if (goal := self.goal(sweeps, is_flat)) == math.inf:
             return search if waited >= _GROWTH_WAIT * sweeps else None
-        # A scan finds what the error hid from the last one. Close to the end, the scan that proves
-        # the bound can do that too. But a pair that is found late starts a long convergence afresh.
-        has_fallen = _FAR_FROM_READY * self._tol < error <= last.error / _ERROR_FALL
-        few = FEW * (scan_cost / sweeps) ** 2
-        is_revealing = has_fallen and self._last_scan.added > few
         is_overdue = waited >= max(_LONGEST_WAIT * sweeps, _LEAST_LONG_WAIT * scan_cost)
-        return search if is_revealing or is_overdue else None
+        # Close to the end, the scan that proves the bound can reveal pairs too.
+        return search if _FAR_FROM_READY * self._tol < error <= goal or is_overdue else None
+
+    def goal(self, sweeps: int, is_flat: bool) -> float:
+        """The error for which the next search waits."""
+        last, scan_cost = self._last, self._scan_cost(is_flat)
+        if self._choose(last, scan_cost, is_flat) != "scan" or self.is_growing:
+            return math.inf
+        # A scan reveals what the error hid from the last one, and a pair that is found late starts
+        # a long convergence afresh.
+        is_revealing = self._last_scan.added * sweeps**2 > FEW * scan_cost**2
+        fallen = last.error / _ERROR_FALL
+        return (
+            fallen if is_revealing and fallen > _FAR_FROM_READY * self._tol else READY * self._tol
+        )
+
+    @property
+    def _last(self) -> _Record:
+        return self._history[-1] if self._history else _START
+
+    def _scan_cost(self, is_flat: bool) -> float:
+        return _SCAN_SWEEPS + self._n_points / (
+            _FLAT_POINTS_PER_SWEEP if is_flat else _POINTS_PER_SWEEP
+        )
 
     def _choose(self, last: _Record, scan_cost: float, is_flat: bool) -> Search:
         """Nearby searches go on while they find enough, and cost less than a scan in all."""

@@ -19,7 +19,6 @@ class SelfWeights(NamedTuple):
     directions: Reals
     squared_height: float
     squared_norms: Floats
-    residual_changes: Reals  # shared with the sweep's Coordinates
     base: Floats  # r_i @ features_i at the last refresh
     products: Floats  # the same, now
     changes: Floats  # of t since the last refresh
@@ -28,14 +27,10 @@ class SelfWeights(NamedTuple):
 
 @inlined
 def move_self_weights(
-    self_weights: SelfWeights, lagrangian: Lagrangian, first: int, last: int
+    self_weights: SelfWeights, residuals: Reals, lagrangian: Lagrangian, first: int, last: int
 ) -> None:
-    """Give each of a range of points its best share."""
-    directions, residuals, table = (
-        self_weights.directions,
-        self_weights.residual_changes,
-        lagrangian.table,
-    )
+    """Give each of a range of points its best share, and add that to the changes in `residuals`."""
+    directions, table = self_weights.directions, lagrangian.table
     width, lanes = directions.shape[1], register_lanes(directions)
     for i in range(first, last):
         product = peek(self_weights.base, i) + self_weights.squared_height * peek(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from graphfit.core.certificate import Status
 
 _LEVELLED, _SETTLED_ERROR, _BRISK_ERROR = 0.007, 0.06, 0.1
+_STILL = 0.3
 _OUT_OF_REACH = 10
 # The limit on effort. Small problems are cheap, so they get more sweeps.
 _MOST_SCANS = 200
@@ -69,6 +70,11 @@ def has_levelled(
         return False
     ratio = (last / before) ** (2 if is_brisk else 1)  # of each later gain to the one before
     return last * ratio / (1 - ratio) < level * latest
+
+
+def is_still(before: float, after: float, tol: float) -> bool:
+    """Whether a round has gained so little that one more is not worth its time."""
+    return 0 <= before - after <= _STILL * max(_LEVELLED, tol) * after
 
 
 def is_exhausted(n_points: int, sweeps: int, visits: int, scans: int) -> bool:

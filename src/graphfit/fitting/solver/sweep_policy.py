@@ -6,7 +6,7 @@ from graphfit.fitting.solver.pricing import STEEP_CURVATURE
 from graphfit.fitting.solver.sweeps import Style
 
 # Light momentum is fastest on most tables.
-LIGHT = Style(relaxation=1.1, multiplier_step=1.0, symmetric=False, ramp=20, most_momentum=0.9)
+LIGHT = Style(relaxation=1.1, multiplier_step=1.0, symmetric=False, ramp=20, most_momentum=0.85)
 # Where rows have many dimensions of their own, a point's edges all pull it one way, and in a fixed
 # order they pass the error round in circles. At first, momentum there is not worth its cost.
 SHUFFLED = LIGHT._replace(relaxation=1.15, ramp=12, most_momentum=0.7, shuffled=True)
@@ -28,7 +28,7 @@ _FLAT_CURVATURE, _SURELY_STEEP_CURVATURE = 0.06, 0.9
 _SWEEPS_TO_JUDGE_CURVATURE = 24
 _LEAST_STALL, _LEAST_LAGGING_STALL = 1000, 250
 _PLAIN_ROUND, _SHORTEST_ROUND, _LONGEST_ROUND = 4, 6, 160
-_ROUND_SHARE = 8
+_ROUND_SHARE, _LONGEST_FORESEEN = 8, 32
 # Momentum is dropped at this share of the sweeps so far. While it runs it adds about tenfold to the
 # error, so it is dropped sooner where that may end the solve.
 _LEAST_RESTART_AGE, _RESTART_SHARE, _LATE_RESTART_SHARE, _LATE_ERROR = 300, 2 / 3, 1 / 4, 10
@@ -42,13 +42,20 @@ class SweepPolicy:
         self._tol, self._can_lag = tol, can_lag
         self._error = self._halved_error = math.inf
         self._halved_at = self._grown_at = 0
+        self._pace = 0.0  # the fall in the error's logarithm for each sweep
 
-    @property
-    def round_length(self) -> int:
-        """How many sweeps to make next: an even number, and a small share of those so far."""
+    def round_length(self, goal: float = math.inf) -> int:
+        """How many sweeps to make next: an even number, and a share of those so far.
+
+        A look costs about a dozen sweeps, so a round is longer while the error is far from `goal`.
+        """
         if self.style == PLAIN:
             return _PLAIN_ROUND
-        return min(max(2 * (self.sweeps // _ROUND_SHARE // 2), _SHORTEST_ROUND), _LONGEST_ROUND)
+        length: float = max(self.sweeps // _ROUND_SHARE, _SHORTEST_ROUND)
+        if self._pace > 0 and 0 < goal < self._error:
+            needed = math.log(self._error / goal) / self._pace + 1
+            length = max(length, min(needed, self.sweeps / 2, _LONGEST_FORESEEN))
+        return min(2 * int(length / 2), _LONGEST_ROUND)
 
     @property
     def is_stalled(self) -> bool:
@@ -66,6 +73,8 @@ class SweepPolicy:
 
     def record(self, count: int, curvature: float, error: float) -> None:
         """Record a round of sweeps, and choose the style of the next."""
+        if 0 < error < self._error < math.inf:
+            self._pace = math.log(self._error / error) / count
         self.sweeps, self._error = self.sweeps + count, error
         if error < self._halved_error / 2:
             self._halved_error, self._halved_at = error, self.sweeps

@@ -140,8 +140,8 @@ def _take_tasks(
             for block in range(a, b + 1, max(b - a, 1)):
                 if phase == n_blocks - 1:
                     first, last = schedule.bounds[block], schedule.bounds[block + 1]
-                    if self_weights is not None:
-                        move_self_weights(self_weights, lagrangian, first, last)
+                    if self_weights is not None and direct is not None:
+                        move_self_weights(self_weights, direct.changes, lagrangian, first, last)
                     move_multipliers(lagrangian, first, last, multiplier_step)
                 increment(counters, block * _SPACING)
 
