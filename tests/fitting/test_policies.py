@@ -89,11 +89,11 @@ def test_a_last_round_is_left_out_only_after_one_that_gained_little():
     assert not is_still(math.inf, 1.0, 1e-4)
 
 
-def test_a_round_lasts_until_the_goal_at_the_present_pace():
+def test_a_round_goes_most_of_the_way_to_the_goal_at_the_present_pace():
     policy = SweepPolicy(1e-4)
     for count, error in (50, 0.04), (10, 0.02):
         policy.record(count, 0.5, error)
-    assert [policy.round_length(goal) for goal in (math.inf, 0.019, 0.005, 1e-9)] == [6, 6, 20, 30]
+    assert [policy.round_length(goal) for goal in (math.inf, 0.019, 0.005, 1e-9)] == [6, 6, 14, 30]
 
 
 def test_a_tilted_scan_that_finds_nothing_does_not_end_the_growth():

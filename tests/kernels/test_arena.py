@@ -12,12 +12,12 @@ from graphfit.kernels.arena import Arena
 
 def test_memory_is_reused_once_the_last_view_of_it_is_gone():
     memory = Arena()
-    view = memory.empty((1 << 10, 1 << 10))[3:].T
+    view = memory.empty((1 << 11, 1 << 11))[3:].T
     start = view.base.ctypes.data
     assert start % 64 == 0
-    assert memory.empty(1 << 20).ctypes.data != start
+    assert memory.empty(1 << 22).ctypes.data != start
     del view
-    assert memory.empty(1 << 20).ctypes.data == start
+    assert memory.empty(1 << 22).ctypes.data == start
 
 
 @given(st.lists(st.tuples(st.integers(0, 500), st.integers(0, 5)), max_size=40))
@@ -57,7 +57,7 @@ def test_no_fit_reads_what_an_earlier_array_left_behind(shape, options, monkeypa
 
 def test_a_block_that_is_outgrown_is_let_go():
     memory = Arena()
-    block = weakref.ref(memory.empty(1 << 20).base.base.obj)
+    block = weakref.ref(memory.empty(1 << 22).base.base.obj)
     assert block() is not None
-    memory.empty(1 << 24)
+    memory.empty(1 << 25)
     assert block() is None

@@ -16,17 +16,12 @@ from graphfit.fitting.solver.loop import Solver
 from graphfit.fitting.spec import DEFAULT_TOL, GraphSpec
 from graphfit.kernels.workers import Workers
 
-# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each round of
-# the solver would wait for the same memory to be mapped again.
-_HEAP_BYTES = 30 << 20
-
 
 def build_optimal(X: Any, spec: GraphSpec) -> Graph:
     """The soft, hard or non-degree graph, with its certificate."""
     alpha, tol = spec.softness, float(spec.tol or DEFAULT_TOL)
     checkpoint = None if spec.checkpoint is None else Checkpoint(spec.checkpoint)
 
-    np.empty(_HEAP_BYTES, np.uint8)
     with Workers(spec.n_jobs, spec.time_limit, spec.client) as workers:
         prepared, cloud = prepare_rows(X, spec, workers)
         problem, settings = build_problem(prepared, cloud, spec, workers)

@@ -12,7 +12,8 @@ import numpy as np
 
 from graphfit.kernels.simd import LINE_BYTES, aligned_empty
 
-_LEAST_BYTES = 4 << 20  # the allocator itself reuses less
+# Once glibc has freed an array this large, it reuses smaller ones itself, even in a later fit.
+_LEAST_BYTES = 30 << 20
 # A table of rows that is larger would find no gap among the lists, and raise the peak.
 _MOST_TABLE_BYTES = 64 << 20
 # Pages that are never touched cost nothing, but a system may refuse to promise very many.
@@ -29,6 +30,7 @@ class Arena:
     """Puts each array in the first gap that earlier ones have left. Nothing needs to be freed."""
 
     def __init__(self) -> None:
+        np.empty(_LEAST_BYTES, np.uint8)
         self._blocks: list[tuple[memoryview, list[_Lease]]] = []
         self._lock = threading.Lock()
 

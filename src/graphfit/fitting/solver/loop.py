@@ -91,7 +91,9 @@ class Solver:
     def _sweep(self) -> float:
         """Make a round of sweeps, and return the error that is left among the candidates."""
         sweeping, descent = self._sweeping, self._descent
-        length = sweeping.round_length(self._searching.goal(sweeping.sweeps, sweeping.is_flat))
+        goal = self._searching.goal(sweeping.sweeps, sweeping.is_flat)
+        is_unsettled = self._searching.has_just_searched(sweeping.sweeps)
+        length = sweeping.round_length(math.inf if is_unsettled else goal)
         count = descent.advance(sweeping.style, length, restart=sweeping.wants_restart(descent.age))
         gap, local_error = self._estimate_errors()
         sweeping.record(count, descent.prices.curvature, max(gap, local_error))

@@ -110,6 +110,10 @@ class SearchPolicy:
             fallen if is_revealing and fallen > _FAR_FROM_READY * self._tol else READY * self._tol
         )
 
+    def has_just_searched(self, sweeps: int) -> bool:
+        """Whether new pairs have yet to be swept, and so to show which others they make tight."""
+        return self._last.sweeps == sweeps
+
     @property
     def _last(self) -> _Record:
         return self._history[-1] if self._history else _START

@@ -28,7 +28,8 @@ _FLAT_CURVATURE, _SURELY_STEEP_CURVATURE = 0.06, 0.9
 _SWEEPS_TO_JUDGE_CURVATURE = 24
 _LEAST_STALL, _LEAST_LAGGING_STALL = 1000, 250
 _PLAIN_ROUND, _SHORTEST_ROUND, _LONGEST_ROUND = 4, 6, 160
-_ROUND_SHARE, _LONGEST_FORESEEN = 8, 32
+_ROUND_SHARE = 8
+_FORESEEN_SHARE, _LONGEST_FORESEEN = 0.7, 32  # a round that overshoots could pass over a scan
 # Momentum is dropped at this share of the sweeps so far. While it runs it adds about tenfold to the
 # error, so it is dropped sooner where that may end the solve.
 _LEAST_RESTART_AGE, _RESTART_SHARE, _LATE_RESTART_SHARE, _LATE_ERROR = 300, 2 / 3, 1 / 4, 10
@@ -52,8 +53,9 @@ class SweepPolicy:
         if self.style == PLAIN:
             return _PLAIN_ROUND
         length: float = max(self.sweeps // _ROUND_SHARE, _SHORTEST_ROUND)
-        if self._pace > 0 and 0 < goal < self._error:
-            needed = math.log(self._error / goal) / self._pace + 1
+        # With a lag, longer rounds only take more sweeps.
+        if self.style.uptake == 1 and self._pace > 0 and 0 < goal < self._error:
+            needed = _FORESEEN_SHARE * math.log(self._error / goal) / self._pace + 1
             length = max(length, min(needed, self.sweeps / 2, _LONGEST_FORESEEN))
         return min(2 * int(length / 2), _LONGEST_ROUND)
 
