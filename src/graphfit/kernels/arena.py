@@ -30,7 +30,7 @@ class Arena:
     """Puts each array in the first gap that earlier ones have left. Nothing needs to be freed."""
 
     def __init__(self) -> None:
-        np.empty(_LEAST_BYTES, np.uint8)
+        np.empty(_LEAST_BYTES, np.uint8)  # freed at once, for the sake of glibc
         self._blocks: list[tuple[memoryview, list[_Lease]]] = []
         self._lock = threading.Lock()
 

@@ -145,15 +145,8 @@ blank_widest = blank_line if _HAS_WIDE_REGISTERS else blank_register
 
 
 @intrinsic
-def load_strip(typing: Any, array: Any, offset: Any) -> Any:
-    """The `SINGLE_LANES` elements that start at `offset`, in either precision."""
-    vector = Vector(_element(array), SINGLE_LANES)
-    return vector(array, offset), _reader(vector)
-
-
-@intrinsic
 def load_row(typing: Any, array: Any, offset: Any) -> Any:
-    """A strip of a table that has `SINGLE_LANES` columns, or one lane of a lone column."""
+    """The `SINGLE_LANES` elements of a table that start at `offset`, or one of a lone column."""
     vector = Vector(array.dtype, SINGLE_LANES if array.ndim > 1 else 1)
     return vector(array, offset), _reader(vector)
 
