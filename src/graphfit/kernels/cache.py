@@ -23,6 +23,8 @@ from numba.core.runtime import rtsys
 # The modules that define compiled code. Each is read as it is imported, so that what a running
 # process compiles is never filed under the sources of an upgrade.
 _source_digests: dict[str, bytes] = {}
+# The toolkit shapes every kernel, also through modules that only a compilation imports.
+_TOOLKIT = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 def record_source(module_name: str) -> None:
@@ -121,7 +123,7 @@ def _described(argument: Any) -> Any:
 @cache
 def _build_digest(module_name: str) -> bytes:
     """A digest of all that the kernels of a module are built from."""
-    parts = [f"{numba.__version__} {np.__version__}".encode()]
+    parts = [f"{numba.__version__} {np.__version__}".encode(), *_TOOLKIT]
     for name in sorted(_modules_behind(module_name, set())):
         parts += [_source_digests.get(name, b""), *_constants(name)]
     return _digest(b"\n".join(parts))

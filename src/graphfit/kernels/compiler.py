@@ -7,13 +7,19 @@ inlined, so it needs little of that, and the wrapper that unpacks arguments need
 import copy
 from typing import Any
 
-import numba
 from llvmlite import ir
-from numba.core import codegen, compiler, types
+from numba.core import codegen, compiler, compiler_machinery, typed_passes
 
-# This leans on Numba's insides, so any other version compiles in its own way.
-_TESTED = (0, 68)
-_UNUSED_PASSES = {"inline_closure_likes", "nopython_rewrites", "inline_overloads"}
+from graphfit.kernels.inference import LeanTyping
+from graphfit.kernels.lowering import LeanLower
+
+# Legalising notes where each variable dies, which matters only if references are counted.
+_UNUSED_PASSES = {
+    "inline_closure_likes",
+    "nopython_rewrites",
+    "inline_overloads",
+    "ir_legalization",
+}
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
@@ -25,12 +31,13 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
-        """Tidy lightly. The whole kernel is optimised once its helpers are linked in."""
+        """The whole kernel is optimised once its helpers are linked in."""
         module.data_layout = self._codegen._data_layout
-        passes, builder = self._codegen._function_pass_manager(opt=1)
-        for function in module.functions:
-            if not function.is_declaration:
-                passes.run(function, builder)
+
+    def _optimize_final_module(self) -> None:
+        """Once, and at level 2. Level 3 makes kernels no faster."""
+        passes, builder = self._codegen._module_pass_manager(opt=2)
+        passes.run(self._final_module, builder)
 
 
 class _HelperLibrary(_KernelLibrary):
@@ -51,26 +58,37 @@ class _HelperLibrary(_KernelLibrary):
         return 0
 
 
-class _LeanCompiler(compiler.CompilerBase):
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "graphfit_lowering"
+    lowering_class = LeanLower
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
+class _Annotation(typed_passes.AnnotateTypes):
+    _name = "graphfit_annotation"
+
+    def get_analysis_usage(self, usage: Any) -> None:
+        """It can do without legalising."""
+
+
+_REPLACED_PASSES = {typed_passes.NativeLowering: _Lowering, typed_passes.AnnotateTypes: _Annotation}
+
+
+class LeanCompiler(compiler.CompilerBase):
+    """For functions that count no references, and have no array expressions and no closures."""
+
     def define_pipelines(self) -> list[Any]:
         state = self.state
         kind = _HelperLibrary if state.flags.no_cpython_wrapper else _KernelLibrary
         state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
-        pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _UNUSED_PASSES]
+        state.typingctx = LeanTyping(state.typingctx)
+        pipeline.passes = [
+            (_REPLACED_PASSES.get(step, step), description)
+            for step, description in pipeline.passes
+            if step.name() not in _UNUSED_PASSES
+        ]
         pipeline.finalize()
         return [pipeline]
-
-
-def lean_jit(function: Any, **options: Any) -> Any:
-    """`numba.njit` for a function that has no array expressions and no closures."""
-    if numba.version_info.short != _TESTED:
-        return numba.njit(**options)(function)
-    compiled = numba.njit(pipeline_class=_LeanCompiler, **options)(function)
-    # Numba would compile a helper again for each constant that it is passed.
-    template = compiled.get_call_template
-    compiled.get_call_template = lambda given, named: template(
-        [*map(types.unliteral, given)], named
-    )
-    return compiled

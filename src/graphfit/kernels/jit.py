@@ -6,14 +6,35 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-from numba.core import config, event
+from numba.core import config, event, types
 from numba.core.compiler_lock import global_compiler_lock
 
 from graphfit.kernels.cache import KernelCache, record_source
-from graphfit.kernels.compiler import lean_jit
 from graphfit.kernels.first_run import on_compiling
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+# The lean compiler leans on Numba's insides, so any other version compiles in its own way.
+_TESTED = (0, 68)
+
+
+def _lean_compiler(*arguments: Any) -> Any:
+    from graphfit.kernels.compiler import LeanCompiler
+
+    return LeanCompiler(*arguments)
+
+
+def _lean_jit(function: Any, **options: Any) -> Any:
+    options["_nrt"] = False
+    if numba.version_info.short != _TESTED:
+        return numba.njit(**options)(function)
+    options["pipeline_class"] = _lean_compiler
+    compiled = numba.njit(**options)(function)
+    # Numba would compile a helper again for each constant that it is passed.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: template(
+        [*map(types.unliteral, given)], named
+    )
+    return compiled
 
 
 def _compile(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
@@ -45,12 +66,12 @@ def kernel(function: _Function) -> _Function:
 
 def bare_kernel(function: _Function) -> _Function:
     """A `kernel` that allocates nothing, and so counts no references to shared arrays."""
-    return _cached(_compile(lean_jit, function, nogil=True, _nrt=False))
+    return _cached(_compile(_lean_jit, function, nogil=True))
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a helper that allocates nothing into the kernels that call it."""
-    return _compile(lean_jit, function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
+    return _compile(_lean_jit, function, forceinline=True, no_cpython_wrapper=True)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -80,8 +101,6 @@ class _CompileListener(event.Listener):
 
 
 event.register("numba:compile", _CompileListener())
-for _module in (__name__, lean_jit.__module__):  # their options are part of every kernel
-    record_source(_module)
 
 if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
     os.register_at_fork(

@@ -17,6 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from graphfit.kernels.halves import read_halves, rounded_to_halves
 from graphfit.kernels.jit import intrinsic
+from graphfit.kernels.records import field_of
 
 FEATURES = (
     codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -65,18 +66,19 @@ def _element(array: Any) -> Any:
     return types.float32 if array.dtype == types.uint16 else array.dtype
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    data = field_of(context, builder, signature.args[0], arguments[0], "data")
     offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(array.data, [offset]), offset, array.nitems
+    return builder.gep(data, [offset]), offset
 
 
 def element_address(
     context: Any, builder: Any, signature: Any, arguments: Any, lanes: int = 1
 ) -> Any:
     """The address of the `lanes` elements that an intrinsic's leading ``(array, offset)`` name."""
-    address, offset, size = _address(context, builder, signature, arguments)
+    address, offset = _address(context, builder, signature, arguments)
     if config.BOUNDSCHECK:
+        size = field_of(context, builder, signature.args[0], arguments[0], "nitems")
         before = builder.icmp_signed("<", offset, offset.type(0))
         after = builder.icmp_signed(">", offset, builder.sub(size, size.type(lanes)))
         with cgutils.if_unlikely(builder, builder.or_(before, after)):
@@ -395,6 +397,21 @@ def inserted(typing: Any, vector: Any, value: Any) -> Any:
         return builder.select(builder.icmp_signed("<", old, later), old, later)
 
     return vector(vector, vector.element), generate
+
+
+def _reinterpreter(given: Any, result: Any) -> Any:
+    def reinterpret(typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(result))
+
+        return result(given), generate
+
+    return intrinsic(reinterpret)
+
+
+# The bits of a float64 as an integer, and back.
+bits_of = _reinterpreter(types.float64, types.int64)
+from_bits = _reinterpreter(types.int64, types.float64)
 
 
 @intrinsic

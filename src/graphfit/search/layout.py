@@ -16,13 +16,17 @@ from graphfit.kernels.simd import (
     blank_line,
     blank_register,
     lane_count,
+    largest,
     load,
     load_doubles,
     load_like,
+    maximum,
     peek,
     prefetch,
     register_lanes,
+    scaled,
     splat,
+    store,
     total,
 )
 from graphfit.kernels.workers import Workers
@@ -84,9 +88,9 @@ def spatial_order(points: Floats, workers: Workers) -> Integers:
         cells.append(np.append(np.arange(0, n_points, size), n_points))
     order, keys = np.arange(n_points), np.empty(n_points)
     for bounds in cells:
-        scratch = np.empty((len(bounds), 3, width))
+        frames = np.zeros((len(bounds), 3, width))
         workers.split(
-            _project_cells, len(bounds) - 1, points.size, points, order, bounds, scratch, keys
+            _project_cells, len(bounds) - 1, points.size, points, order, bounds, frames, keys
         )
         order = order[np.argsort(keys)]
     return order
@@ -160,19 +164,32 @@ def _product_and_length(
 
 
 @inlined
-def _at(points: Reals, row: int, column: int) -> float:
-    return peek(points, row * points.shape[1] + column)
-
-
-@inlined
-def _along(points: Floats, row: int, frame: Floats) -> float:
-    """The coordinate of a point from the origin ``frame[0]`` along the axis ``frame[1]``."""
+def _along(points: Floats, row: int, frame: Floats, at: int) -> float:
+    """The coordinate of a point along a `frame`, which holds an origin and then an axis."""
     width = points.shape[1]
     sums = splat(0.0)
     for k in range(0, width, DOUBLE_LANES):
-        offset = load_doubles(points, row * width + k) - load(frame, k)
-        sums = sums + offset * load(frame, width + k)
+        offset = load_doubles(points, row * width + k) - load(frame, at + k)
+        sums = sums + offset * load(frame, at + width + k)
     return total(sums)
+
+
+@inlined
+def _add_offset(points: Floats, row: int, factor: float, frame: Floats, at: int) -> None:
+    """Add a multiple of a point's offset from the origin of a `frame` to its third row, the sum."""
+    width = points.shape[1]
+    for k in range(0, width, DOUBLE_LANES):
+        offset = load_doubles(points, row * width + k) - load(frame, at + k)
+        store(frame, at + 2 * width + k, load(frame, at + 2 * width + k) + scaled(offset, factor))
+
+
+@inlined
+def _move_sum(frame: Floats, at: int, to: int, factor: float) -> None:
+    """Move a multiple of the sum of a `frame` to another of its rows, and clear it."""
+    width = frame.shape[2]
+    for k in range(0, width, DOUBLE_LANES):
+        store(frame, at + to * width + k, scaled(load(frame, at + 2 * width + k), factor))
+        store(frame, at + 2 * width + k, splat(0.0))
 
 
 @bare_kernel
@@ -182,36 +199,31 @@ def _project_cells(
     points: Floats,
     order: Integers,
     bounds: Integers,
-    scratch: Floats,
+    frames: Floats,
     keys: Floats,
 ) -> None:
     """Give each point a key in [cell, cell + 0.5] that grows along the cell's main axis."""
     width = points.shape[1]
     for cell in range(first, last):
-        start, stop, frame = bounds[cell], bounds[cell + 1], scratch[cell]
+        start, stop, at = peek(bounds, cell), peek(bounds, cell + 1), 3 * cell * width
         step = max(1, (stop - start) // _SAMPLES)
-        share = 1.0 / ((stop - start + step - 1) // step)
-        for k in range(width):
-            frame[0, k] = 0.0
-            frame[2, k] = _at(points, order[start], k) - _at(points, order[stop - 1], k)
         for place in range(start, stop, step):
-            for k in range(width):
-                frame[0, k] += share * _at(points, order[place], k)
+            _add_offset(points, peek(order, place), 1.0, frames, at)
+        _move_sum(frames, at, 0, 1.0 / ((stop - start + step - 1) // step))
+        _add_offset(points, peek(order, start), 1.0, frames, at)
+        _add_offset(points, peek(order, stop - 1), -1.0, frames, at)
         for _ in range(_POWER_STEPS):
-            largest = 1e-300
-            for k in range(width):
-                largest = max(largest, abs(frame[2, k]))
-            for k in range(width):
-                frame[1, k], frame[2, k] = frame[2, k] / largest, 0.0
+            sizes = splat(1e-300)
+            for k in range(at + 2 * width, at + 3 * width, DOUBLE_LANES):
+                sizes = maximum(sizes, maximum(load(frames, k), splat(0.0) - load(frames, k)))
+            _move_sum(frames, at, 1, 1 / largest(sizes))
             for place in range(start, stop, step):
-                row = order[place]
-                reach = _along(points, row, frame)
-                for k in range(width):
-                    frame[2, k] += reach * (_at(points, row, k) - frame[0, k])
+                row = peek(order, place)
+                _add_offset(points, row, _along(points, row, frames, at), frames, at)
         farthest = 1e-300
         for place in range(start, stop):
-            prefetch_row(points, order[min(place + AHEAD, stop - 1)])
-            keys[place] = _along(points, order[place], frame)
-            farthest = max(farthest, abs(keys[place]))
+            prefetch_row(points, peek(order, min(place + AHEAD, stop - 1)))
+            store(keys, place, _along(points, peek(order, place), frames, at))
+            farthest = max(farthest, abs(peek(keys, place)))
         for place in range(start, stop):
-            keys[place] = cell + 0.25 + 0.25 * keys[place] / farthest
+            store(keys, place, cell + 0.25 + 0.25 * peek(keys, place) / farthest)

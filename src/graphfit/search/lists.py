@@ -14,6 +14,8 @@ from graphfit.kernels.arena import Arena
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     SINGLE_LANES,
+    bits_of,
+    from_bits,
     inserted,
     lanes_equal,
     load,
@@ -114,10 +116,9 @@ def is_excluded(excluded: Excluded, i: int, j: int) -> bool:
 @inlined
 def offer(lists: Lists, i: int, j: int, score: float) -> float:
     """Insert partner `j` into the list of `i`, and return that list's threshold."""
-    bits = np.float64(score + 0.0).view(np.int64)
-    _insert(lists, i, _flipped_one(bits) & ~PARTNER_BITS | j + 1)
+    _insert(lists, i, _flipped_one(bits_of(score + 0.0)) & ~PARTNER_BITS | j + 1)
     last = peek(lists.keys, i * lists.keys.shape[1] + lists.length - 1)
-    return np.int64(_flipped_one(last | PARTNER_BITS)).view(np.float64)
+    return from_bits(_flipped_one(last | PARTNER_BITS))
 
 
 @inlined

@@ -13,9 +13,11 @@ from graphfit.fitting.solver.candidates import Pairs
 from graphfit.fitting.solver.pricing import LISTED, Findings
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
+    bits_of,
     blank_line,
     blank_widest,
     filled,
+    from_bits,
     lane_count,
     lanes_at_most,
     load_like,
@@ -63,7 +65,7 @@ def exponentiate(values: Floats, count: int, kernel: Kernel) -> None:
         series = 0.0
         for place in range(len(_SERIES)):
             series = series * x + peek(_SERIES, place)
-        power = np.int64(np.float64(rounded).view(np.int64) + 1023 << 52).view(np.float64)
+        power = from_bits(bits_of(rounded) + 1023 << 52)
         store(values, k, power * (series * x) + (power - kernel.less_one))
 
 

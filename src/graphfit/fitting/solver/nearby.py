@@ -13,6 +13,7 @@ from graphfit.fitting.solver.incidence import Incidence
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     SINGLE_LANES,
+    bits_of,
     blank_line,
     count_bits,
     inserted,
@@ -95,7 +96,7 @@ def _walk(
                 soon = peek(reached, min(step + AHEAD, count - 1))
                 prefetch_row(points, soon)
                 prefetch_row(residuals, soon)
-            bits = np.float64(_gain(points, residuals, multipliers, i, j)).view(np.int64)
+            bits = bits_of(_gain(points, residuals, multipliers, i, j))
             best = inserted(best, -(bits & ~PARTNER_BITS | j))
         store(keys, 0, best)
         for place in range(_LISTED):

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from graphfit.core.arrays import Floats, Integers
-from graphfit.kernels.jit import bare_kernel
+from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.workers import Workers
 from graphfit.learn.labels import N_FOLDS, Labels
 
@@ -217,7 +217,7 @@ def _grow(
         _take_step(targets, weights, has_classes, leaf, curvature, leaves[tree], fitted)
 
 
-@bare_kernel
+@inlined
 def _best_cut(
     bins: np.ndarray,
     n_cuts: int,
@@ -252,7 +252,7 @@ def _best_cut(
     return best_place, best - unsplit
 
 
-@bare_kernel
+@inlined
 def _take_step(
     targets: Floats,
     weights: Floats,
