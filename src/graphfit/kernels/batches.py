@@ -6,14 +6,29 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from graphfit.kernels.jit import intrinsic
+from graphfit.core.arrays import Integers
+from graphfit.kernels.jit import inlined, intrinsic
 from graphfit.kernels.simd import (
     DOUBLE_LANES,
     INT32,
     Vector,
     element_address,
     join_lanes,
+    peek,
 )
+
+BATCH = 4
+
+
+@inlined
+def batch_at(values: Integers, start: int) -> tuple[int, int, int, int]:
+    """Four successive elements."""
+    return (
+        peek(values, start),
+        peek(values, start + 1),
+        peek(values, start + 2),
+        peek(values, start + 3),
+    )
 
 
 @intrinsic

@@ -373,7 +373,9 @@ def maximum(typing: Any, first: Any, second: Any) -> Any:
 def _comparer(relation: str) -> Any:
     def compare(typing: Any, first: Any, second: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            holds = builder.icmp_signed if first.element == types.int32 else builder.fcmp_ordered
+            holds = (
+                builder.fcmp_ordered if first.element in types.real_domain else builder.icmp_signed
+            )
             bits = builder.bitcast(holds(relation, *arguments), ir.IntType(first.lanes))
             return builder.zext(bits, ir.IntType(64))
 

@@ -20,6 +20,7 @@ from graphfit.kernels.simd import (
     load,
     load_doubles,
     load_like,
+    lowest_bit,
     maximum,
     peek,
     prefetch,
@@ -105,7 +106,7 @@ def row_difference(rows: Reals, a: int, b: int, like: Any) -> Any:
 @inlined
 def line_lanes(rows: Reals) -> int:
     """The elements in a cache line. As a run-time value, it stops a short loop being unrolled."""
-    return LINE_BYTES // rows.itemsize
+    return LINE_BYTES >> lowest_bit(rows.itemsize)
 
 
 @inlined

@@ -15,7 +15,7 @@ class Incidence(NamedTuple):
     """Each point's candidates: point ``i`` has the places ``starts[i]:starts[i + 1]``."""
 
     starts: Integers
-    others: Integers  # the far end, rising; with a spare vector after the last
+    others: Integers  # the far end, rising; with two spare vectors after the last
     edges: Integers  # the index among the candidates
 
     @classmethod
@@ -36,7 +36,9 @@ class Incidence(NamedTuple):
         places = starts[:-1].astype(np.int32)
         for own in counts:  # each share's counts become its first places
             own[:], places = places, places + own
-        edges, others = (arena.empty(starts[-1] + spare, np.int32) for spare in (0, SINGLE_LANES))
+        edges, others = (
+            arena.empty(starts[-1] + spare, np.int32) for spare in (0, 2 * SINGLE_LANES)
+        )
         others[len(edges) :] = 0
         tasks = [(pairs, *share, others, edges) for share in zip(picked, counts, strict=True)]
         workers.run(_list_both_ends, tasks)

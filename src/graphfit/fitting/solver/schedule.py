@@ -13,6 +13,7 @@ import numpy as np
 from graphfit.core.arrays import Booleans, Floats, Integers
 from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.lagrangian import SHORTFALL, SLOPE, Lagrangian
+from graphfit.kernels.batches import BATCH
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import peek, prefetch, store
 from graphfit.kernels.workers import Workers
@@ -21,7 +22,6 @@ from graphfit.search.layout import block_bounds
 _MOST_BLOCKS = 64
 # A task's edges are dealt out from this many runs. Successive edges then rarely share a point.
 _STREAMS = 8
-BATCH = 4
 _AHEAD = 24  # the edges by which a copy fetches early
 # Where a penalty curves this much more than an edge, it matters which ends will feel it.
 _EXACT_RATIO = 2.0

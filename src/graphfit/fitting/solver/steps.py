@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from graphfit.core.arrays import Floats, Integers
+from graphfit.core.arrays import Floats
 from graphfit.fitting.solver.coordinates import Coordinates, move_residuals
 from graphfit.fitting.solver.grams import Grams, move_slots, prefetch_slots, slot_product
 from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian
-from graphfit.fitting.solver.schedule import BATCH, Schedule
-from graphfit.kernels.batches import columns_at, lanes_of, totals, vector_of
+from graphfit.fitting.solver.schedule import Schedule
+from graphfit.kernels.batches import BATCH, batch_at, columns_at, lanes_of, totals, vector_of
 from graphfit.kernels.jit import inlined
 from graphfit.kernels.simd import (
     blank_line,
@@ -66,11 +66,6 @@ def relax_edges(
 
 
 @inlined
-def _batch(values: Integers, e: int) -> tuple[int, int, int, int]:
-    return peek(values, e), peek(values, e + 1), peek(values, e + 2), peek(values, e + 3)
-
-
-@inlined
 def _prefetch_rows(direct: Coordinates, table: Floats, rows: Any, width: int) -> None:
     for row in rows:
         k = 0
@@ -96,9 +91,9 @@ def _relax_directly(
     ahead = way * (_AHEAD if width <= _AHEAD * lanes else 1)
     while e != last:
         if is_far and abs(last - e) > _LOOKAHEAD:
-            _prefetch_rows(direct, lagrangian.table, _batch(schedule.source, e + ahead), width)
-            _prefetch_rows(direct, lagrangian.table, _batch(schedule.target, e + ahead), width)
-        i, j = _batch(schedule.source, e), _batch(schedule.target, e)
+            _prefetch_rows(direct, lagrangian.table, batch_at(schedule.source, e + ahead), width)
+            _prefetch_rows(direct, lagrangian.table, batch_at(schedule.target, e + ahead), width)
+        i, j = batch_at(schedule.source, e), batch_at(schedule.target, e)
         moved = totals(
             partial_products(changes, points, i[0], j[0], width, lanes, like),
             partial_products(changes, points, i[1], j[1], width, lanes, like),
@@ -124,7 +119,7 @@ def _relax_through_grams(
                 prefetch_slots(
                     grams, i, j, peek(schedule.picks, soon), peek(schedule.weights, soon) > 0
                 )
-        a, b, c, d = _batch(schedule.picks, e)
+        a, b, c, d = batch_at(schedule.picks, e)
         moved = vector_of(
             (
                 slot_product(grams, a),
@@ -134,7 +129,12 @@ def _relax_through_grams(
             )
         )
         steps = _take_steps(
-            schedule, lagrangian, e, _batch(schedule.source, e), _batch(schedule.target, e), moved
+            schedule,
+            lagrangian,
+            e,
+            batch_at(schedule.source, e),
+            batch_at(schedule.target, e),
+            moved,
         )
         _follow_step(schedule, grams, e, steps[0])
         _follow_step(schedule, grams, e + 1, steps[1])
