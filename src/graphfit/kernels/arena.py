@@ -14,10 +14,10 @@ from graphfit.kernels.simd import LINE_BYTES, aligned_empty
 
 # Once glibc has freed an array this large, it reuses smaller ones itself, even in a later fit.
 _LEAST_BYTES = 30 << 20
-# A table of rows that is larger would find no gap among the lists, and raise the peak.
-_MOST_TABLE_BYTES = 64 << 20
+# Once there is a block, smaller arrays fill its gaps, which would otherwise lie idle.
+_LEAST_FILLING_BYTES = 1 << 20
 # Pages that are never touched cost nothing, but a system may refuse to promise very many.
-_SPARE_ARRAYS, _MOST_SPARE_BYTES = 5, 512 << 20
+_SPARE_ARRAYS, _MOST_SPARE_BYTES = 64, 2 << 30
 
 
 class _Lease(NamedTuple):
@@ -38,10 +38,10 @@ class Arena:
         """An array that is not cleared. If it has rows, it starts on a cache line."""
         count = int(math.prod(shape) if isinstance(shape, tuple) else shape)
         size = count * np.dtype(dtype).itemsize
-        if isinstance(shape, tuple) and not _LEAST_BYTES <= size <= _MOST_TABLE_BYTES:
-            return aligned_empty(shape, dtype)
-        if size < _LEAST_BYTES:
-            return np.empty(shape, dtype)
+        if size < (_LEAST_FILLING_BYTES if self._blocks else _LEAST_BYTES):
+            return (
+                aligned_empty(shape, dtype) if isinstance(shape, tuple) else np.empty(shape, dtype)
+            )
         size += -size % LINE_BYTES
         with self._lock:
             block, leases, start = self._find_gap(size)

@@ -178,19 +178,23 @@ def peek(typing: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
-    """Write a vector, or one element, at `offset`."""
+    """Write a vector, or one element, at `offset`. Floats are rounded to the array's precision."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = element_address(
             context, builder, signature, arguments, getattr(stored, "lanes", 1)
         )
         written = arguments[2]
+        if isinstance(value, Vector) and value.element != _element(array):
+            written = builder.fptrunc(
+                written, context.get_value_type(Vector(_element(array), value.lanes))
+            )
         if array.dtype == types.uint16:
             written = rounded_to_halves(builder, written)
         builder.store(written, builder.bitcast(address, written.type.as_pointer()), align=1)
         return context.get_dummy_value()
 
-    stored = Vector(_element(array), value.lanes) if isinstance(value, Vector) else _element(array)
+    stored = value if isinstance(value, Vector) else _element(array)
     return types.void(array, offset, stored), generate
 
 

@@ -10,6 +10,7 @@ from graphfit.core.arrays import Floats, Integers, Reals
 from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel
 from graphfit.kernels.native_threads import serial_blas
+from graphfit.kernels.simd import DOUBLE_LANES
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import (
     blank_rows,
@@ -20,7 +21,7 @@ from graphfit.search.layout import (
 )
 from graphfit.search.sampling import Sample
 from graphfit.search.scan import PairScanner
-from graphfit.search.sources import Source
+from graphfit.search.sources import Source, Steps
 from graphfit.search.tiles import CEILING, is_sketched
 
 # The search ranks by float32 distances that are this close, so only near ties can swap.
@@ -30,6 +31,10 @@ LEAST_SINGLE_LENGTH = 1e-10  # whose products still fit in float32
 _LEAST_SPREAD = 1e-140
 # Halves move a point by a thousandth of its length, which must be little beside most of its edges.
 _RESOLVED_RANK, _LEAST_RESOLVED = 4, 0.02
+# Sweeps only add corrections to exact products, so three digits of an edge's direction will do.
+_LEAST_SINGLE_RESOLVED = 1e-4
+# The pairs of fewer points stay in the cache, and would not repay compiling more kernels.
+_LEAST_COARSE_POINTS = 50_000
 # Turning the points costs the square of their number for each column.
 _MOST_TURNED_POINTS, _LEAST_NARROWING = 2500, 2
 
@@ -38,7 +43,7 @@ _MOST_TURNED_POINTS, _LEAST_NARROWING = 2500, 2
 class Cloud:
     """Distinct points: centred, scaled to about 1, `padded`, and with near ones in near rows."""
 
-    points: Floats  # or halves, in a coarse cloud
+    points: Floats  # or halves or float32, in a coarse cloud
     table: Reals  # the input
     columns: Integers  # the input's columns that vary, which alone are kept
     rows: Integers  # where each point came from
@@ -57,8 +62,8 @@ class Cloud:
 
     @property
     def is_coarse(self) -> bool:
-        """Whether the points are halves, which are quick but prove nothing."""
-        return self.points.dtype == HALF
+        """Whether the points are halves or float32, which are quick but prove nothing."""
+        return self.points.dtype != np.float64
 
     @property
     def source(self) -> Source:
@@ -72,6 +77,26 @@ class Cloud:
             return False
         least = np.maximum(_LEAST_RESOLVED**2 * squared_norms(self.points), LEAST_SINGLE_LENGTH**2)
         return bool((self.squared_distances[:, _RESOLVED_RANK] > least).all())
+
+    @property
+    def suits_singles(self) -> bool:
+        """Whether float32 would be faster, and tell each point from its nearest."""
+        if self.n_columns <= DOUBLE_LANES:
+            return False
+        least = np.maximum(
+            _LEAST_SINGLE_RESOLVED**2 * squared_norms(self.points), LEAST_SINGLE_LENGTH**2
+        )
+        return bool((self.squared_distances[:, 0] > least).all())
+
+    def coarsened(self, workers: Workers) -> "Cloud":
+        """The same cloud in the least precision that pays. Float32 is still scanned as float64."""
+        if self.is_coarse:
+            return self
+        if self.suits_halves:
+            return self.in_precision(HALF, workers)
+        if len(self.points) >= _LEAST_COARSE_POINTS and self.suits_singles:
+            return replace(self, points=padded(self.points, np.float32))
+        return self
 
     def in_precision(self, dtype: type[np.generic], workers: Workers) -> "Cloud":
         """The same cloud, laid out again as halves or as float64."""
@@ -158,6 +183,7 @@ def build_cloud(
         _RANKING_ERROR,
         sample=None if exact else _APPROXIMATE,
     )
+    neighbours, distances = neighbours.copy(), distances.copy()  # they outlive the arena
     neighbours[is_known] = known[is_known]
     cloud = Cloud(
         laid, table, varying, rows, unit, centre / unit, constants, scanner, neighbours, distances
@@ -184,8 +210,9 @@ def _measure_source(
 ) -> None:
     """As `_measure`, for a coarse cloud."""
     places = np.arange(partners.size + 1)
-    origins, ones = (places[:-1] // partners.shape[1]).astype(np.int32), np.ones(partners.size)
-    distances.ravel()[:] = source.squared_sums(places, origins, partners.ravel(), ones, workers)
+    origins = (places[:-1] // partners.shape[1]).astype(np.int32)
+    steps = Steps(places, origins, partners.ravel(), np.zeros_like(origins), np.ones(1))
+    distances.ravel()[:] = source.squared_sums(steps, workers)
     order = distances.argsort(axis=1, kind="stable")
     for values in (partners, distances):
         values[:] = np.take_along_axis(values, order, axis=1)

@@ -1,14 +1,14 @@
 """Scanning a part of all pairs, in about linear time. Most pairs that count join near cells."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.kernels.jit import bare_kernel, inlined
-from graphfit.kernels.simd import peek
-from graphfit.search.tiles import U_RADIUS, V_RADIUS, Tiles, offset_products
+from graphfit.kernels.simd import peek, store
+from graphfit.search.tiles import U_RADIUS, V_RADIUS, Tiles
 
 _PROBES = 20_000
 _NEAR_OVER_FAR = 4
@@ -26,46 +26,64 @@ class Sample(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """The pairs of cells to score: all of them by default."""
+    """The pairs of cells that a sample scores."""
 
-    nearness: float = math.inf  # every pair is scored whose centres score so many swings or less
-    stride: int = 1  # one in so many of the other pairs, a power of two, is scored too,
-    turn: int = 0  # and this says which
+    axes: Floats  # (2, width, n_cells): the centres of the cells' u and v, a coordinate to a row
+    radii: Floats  # (2, n_cells)
+    nearness: float  # every pair is scored whose centres score so many swings or less
+    stride: int  # one in so many of the other pairs, a power of two, is scored too,
+    turn: int  # and this says which
 
     @classmethod
-    def of(cls, sample: Sample | None, tiles: Tiles) -> "Filter":
-        """The filter that takes a sample of packed tiles."""
+    def of(cls, sample: Sample | None, tiles: Tiles) -> "Filter | None":
+        """The filter that takes a sample of packed tiles, unless that is all of them."""
         if sample is None or (share := sample.size / len(tiles.rows)) >= 1:
-            return cls()
-        pairs = np.random.default_rng(0).integers(len(tiles.centres), size=(_PROBES, 2))
-        separations = np.empty(_PROBES)
-        _measure(tiles.centres, tiles.extents, pairs, separations)
-        nearness = float(np.quantile(separations, share))
-        return cls(nearness, 1 << round(math.log2(_NEAR_OVER_FAR / share)), sample.number)
+            return None
+        axes, radii = tiles.centres.transpose(1, 2, 0).copy(), tiles.extents.T[[U_RADIUS, V_RADIUS]]
+        first, second = np.random.default_rng(0).integers(len(tiles.centres), size=(_PROBES, 2)).T
+        u, v = (tiles.centres[first] - tiles.centres[second]).transpose(1, 0, 2)
+        reach_u, reach_v = radii[:, first] + radii[:, second]
+        swings = _swing(reach_u, reach_v, np.einsum("ij,ij->i", v, v))
+        nearness = float(np.quantile(np.einsum("ij,ij->i", u, v) / swings, share))
+        stride = 1 << round(math.log2(_NEAR_OVER_FAR / share))
+        return cls(axes, np.ascontiguousarray(radii), nearness, stride, sample.number)
+
+    def wanted(self, rows: tuple[int, int], columns: tuple[int, int]) -> Integers:
+        """For each cell of the `columns` and each of the `rows`, whether to score the two."""
+        wanted = np.empty((columns[1] - columns[0], rows[1] - rows[0]), np.uint8)
+        _choose_cells(self, rows[0], columns[0], np.empty((2, wanted.shape[1])), wanted)
+        return wanted
 
 
-@inlined
-def is_wanted(
-    wanted: Filter, extents: Floats, first: int, second: int, uv: float, vv: float
-) -> bool:
-    """Whether to score two cells. Adjacent ones always are, so that every list can fill."""
-    if second - first <= 1 or (first + second + wanted.turn) & (wanted.stride - 1) == 0:
-        return True
-    return uv <= wanted.nearness * _swing(extents, first, second, vv)
-
-
-@inlined
-def _swing(extents: Floats, first: int, second: int, vv: float) -> float:
+def _swing(reach_u: Any, reach_v: Any, vv: Any) -> Any:
     """How far the points of two cells can move the score of their centres."""
-    reach_u = peek(extents, 3 * first + U_RADIUS) + peek(extents, 3 * second + U_RADIUS)
-    reach_v = peek(extents, 3 * first + V_RADIUS) + peek(extents, 3 * second + V_RADIUS)
     return reach_u * (reach_v + np.sqrt(vv)) + 1e-300
 
 
+_swing_of_one = inlined(_swing)
+
+
 @bare_kernel
-def _measure(centres: Floats, extents: Floats, pairs: Integers, separations: Floats) -> None:
-    for k in range(len(pairs)):
-        first, second, width = pairs[k, 0], pairs[k, 1], centres.shape[2]
-        at = 2 * first * width
-        _, uv, vv = offset_products(centres, centres, at, at + width, centres, second)
-        separations[k] = uv / _swing(extents, first, second, vv)
+def _choose_cells(by: Filter, row: int, column: int, sums: Floats, wanted: Integers) -> None:
+    """Adjacent cells are always scored, so that every list can fill. The loops become vectors."""
+    (axes, radii, nearness, stride, turn), count = by, wanted.shape[1]
+    _, width, n_cells = axes.shape
+    for second in range(column, column + len(wanted)):
+        for k in range(2 * count):
+            store(sums, k, 0.0)
+        for axis in range(width):
+            u_at, v_at = axis * n_cells, (width + axis) * n_cells
+            u, v = peek(axes, u_at + second), peek(axes, v_at + second)
+            for k in range(count):
+                step = peek(axes, v_at + row + k) - v
+                store(sums, k, peek(sums, k) + (peek(axes, u_at + row + k) - u) * step)
+                store(sums, count + k, peek(sums, count + k) + step * step)
+        u, v = peek(radii, second), peek(radii, n_cells + second)
+        for k in range(count):
+            first = row + k
+            swing = _swing_of_one(
+                peek(radii, first) + u, peek(radii, n_cells + first) + v, peek(sums, count + k)
+            )
+            is_due = (second - first <= 1) | ((first + second + turn) & (stride - 1) == 0)
+            is_near = peek(sums, k) <= nearness * swing
+            store(wanted, (second - column) * count + k, is_due | is_near)

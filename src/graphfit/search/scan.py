@@ -14,7 +14,7 @@ from graphfit.kernels.halves import HALF
 from graphfit.kernels.simd import aligned_zeros
 from graphfit.kernels.workers import Workers
 from graphfit.search.cluster import Cluster
-from graphfit.search.layout import block_bounds
+from graphfit.search.layout import block_bounds, padded
 from graphfit.search.lists import Excluded, Lists, Lowest
 from graphfit.search.sampling import Filter, Sample
 from graphfit.search.scoring import Query, score_tiles
@@ -61,6 +61,8 @@ class PairScanner:
         A `sample` may also miss a few of its pairs, and is scanned on this machine unless it is
         infinite.
         """
+        if u.dtype != self._v.dtype:
+            u = padded(u[:, : self._n_columns])
         none, arena = np.empty(0, np.int32), self._workers.arena
         excluded = excluded or Excluded.of(none, none, len(z), arena)
         query = Query(u, self._v, z, accuracy, excluded, _ROUGH_LEEWAY if sample else 0.0)

@@ -34,7 +34,7 @@ from graphfit.kernels.simd import (
 )
 from graphfit.search.layout import TILE, difference_product
 from graphfit.search.lists import Excluded, Lists, is_excluded, offer
-from graphfit.search.sampling import Filter, is_wanted
+from graphfit.search.sampling import Filter
 from graphfit.search.sketches import Sketches
 from graphfit.search.tiles import (
     CEILING,
@@ -86,7 +86,7 @@ def score_tiles(
     columns: tuple[int, int],
     tiles: Tiles,
     sketches: Sketches,
-    wanted: Filter,
+    sampled: Filter | None,
     query: Query,
     found: Lists,
     thresholds: Singles,
@@ -94,6 +94,7 @@ def score_tiles(
     """Offer to `found` the pairs of these cells that reach either point's threshold."""
     scratch, shift = aligned_zeros((_SCRATCH,), np.float32), np.zeros_like(tiles.rows[0])
     room = scratch, shift, np.empty(SPAN, np.int32), np.empty(_GROUP, np.int64)
+    wanted = sampled.wanted(rows, columns) if sampled else np.empty((0, 0), np.uint8)
     _score_tiles(rows, columns, tiles, sketches, wanted, query, found, thresholds, *room)
 
 
@@ -103,7 +104,7 @@ def _score_tiles(
     column_cells: tuple[int, int],
     tiles: Tiles,
     sketches: Sketches,
-    wanted: Filter,
+    wanted: Integers,
     query: Query,
     found: Lists,
     thresholds: Singles,
@@ -115,15 +116,18 @@ def _score_tiles(
     bounds, centres, extents = tiles.bounds, tiles.centres, tiles.extents
     width = centres.shape[2]
     for band in range(column_cells[0], column_cells[1], _BAND):
-        n_firsts = min(row_cells[1], band + _BAND) - row_cells[0]
-        for turn in range(n_firsts * _BAND):
-            first, second = row_cells[0] + n_firsts - 1 - turn // _BAND, band + turn % _BAND
+        first, second = min(row_cells[1], band + _BAND) - 1, band - 1
+        while True:
+            first, second = (first - 1, band) if second == band + _BAND - 1 else (first, second + 1)
+            if first < row_cells[0]:
+                break
             if not first <= second < column_cells[1]:
+                continue
+            at = (second - column_cells[0]) * wanted.shape[1] + first - row_cells[0]
+            if len(wanted) and not peek(wanted, at):
                 continue
             u_at, v_at = 2 * first * width, (2 * first + 1) * width
             uu, uv, vv = offset_products(centres, centres, u_at, v_at, centres, second)
-            if not is_wanted(wanted, extents, first, second, uv, vv):
-                continue
             if _are_clear(tiles, first, second, uu, uv, vv, thresholds):
                 continue
             step, margin = quantise(tiles, centres, centres, u_at, v_at, second, uu, vv, shift, 0)
@@ -178,6 +182,8 @@ def _score_span(
             store(hits, place, lanes)
             struck ^= (lanes == 0) << place
             i, j = start + _member(group, place), column + lane
+            if i >= j or j >= len(query.z) or is_excluded(query.excluded, i, j):
+                continue
             score = peek(scratch, _SCORES + place * SPAN + lane)
             if sketches.is_short:
                 score = _score_pair(tiles, corner, i, j, scratch)
@@ -401,8 +407,6 @@ def _record(
     query: Query, found: Lists, thresholds: Singles, i: int, j: int, score: float, margin: float
 ) -> None:
     u, v, z = query.u, query.v, query.z
-    if i >= j or j >= len(z) or is_excluded(query.excluded, i, j):
-        return
     if margin > query.accuracy * abs(score) + query.leeway * (peek(z, i) + peek(z, j)):
         score = difference_product(u, v, i, j) - peek(z, i) - peek(z, j)
     for point, partner in ((i, j), (j, i)):

@@ -11,6 +11,16 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.layout import prefetch_row
 
 
+class Steps(NamedTuple):
+    """Sum ``k`` has the steps from point ``origins[k]`` to ``ends[starts[k]:starts[k + 1]]``."""
+
+    starts: Integers
+    origins: Integers
+    ends: Integers
+    picks: Integers  # each step's place among the `weights`
+    weights: Floats
+
+
 class Source(NamedTuple):
     """Point ``i`` is the row ``table[rows[i]]``, but for a shift, over `unit`."""
 
@@ -37,20 +47,14 @@ class Source(NamedTuple):
         is_whole = np.array_equal(columns, np.arange(len(columns)))  # which allows for vectors
         workers.split(_copy_rows, len(laid), 4 * laid.size, self, columns, is_whole, centre, laid)
 
-    def squared_sums(
-        self, starts: Integers, origins: Integers, ends: Integers, weights: Floats, workers: Workers
-    ) -> Floats:
-        """The squared lengths of weighted sums of steps.
-
-        Sum ``k`` has the steps from point ``origins[k]`` to ``ends[starts[k]:starts[k + 1]]``.
-        """
-        squares, width = np.empty(len(origins)), self.table.shape[1]
+    def squared_sums(self, steps: Steps, workers: Workers) -> Floats:
+        """The squared lengths of weighted sums of steps."""
+        squares, width = np.empty(len(steps.origins)), self.table.shape[1]
 
         def measure(first: int, last: int) -> None:
-            sums = np.empty(width + -width % DOUBLE_LANES)
-            _square_sums(first, last, self, starts, origins, ends, weights, sums, squares)
+            _square_sums(first, last, self, steps, np.empty(width + -width % DOUBLE_LANES), squares)
 
-        workers.split(measure, len(origins), len(weights) * width)
+        workers.split(measure, len(squares), len(steps.picks) * width)
         return squares
 
 
@@ -88,22 +92,20 @@ def _square_sums(
     first: int,
     last: int,
     source: Source,
-    starts: Integers,
-    origins: Integers,
-    ends: Integers,
-    weights: Floats,
+    steps: Steps,
     sums: Floats,
     squares: Floats,
 ) -> None:
     table, width = source.table, source.table.shape[1]
+    starts, origins, ends, picks, weights = steps
     for k in range(first, last):
         for column in range(len(sums)):
             store(sums, column, 0.0)
         origin = peek(source.rows, peek(origins, k)) * width
         for place in range(peek(starts, k), peek(starts, k + 1)):
             end = peek(source.rows, peek(ends, place)) * width
-            prefetch_row(table, peek(source.rows, peek(ends, min(place + 2, len(weights) - 1))))
-            weight = peek(weights, place) / source.unit
+            prefetch_row(table, peek(source.rows, peek(ends, min(place + 2, len(picks) - 1))))
+            weight = peek(weights, peek(picks, place)) / source.unit
             for column in range(width):
                 step = np.float64(peek(table, end + column)) - peek(table, origin + column)
                 store(sums, column, peek(sums, column) + weight * step)

@@ -13,11 +13,11 @@ import numpy as np
 from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
-from graphfit.fitting.models.feasibility import common_factor, degrees_of, feasible_edges
+from graphfit.fitting.models.feasibility import common_factor, feasible_edges
 from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Bound, Deficits, Dual, Norms, Residuals, Space
-from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, local_scales
+from graphfit.fitting.solver.lagrangian import SHORTFALL, Lagrangian, degrees_of, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.jit import bare_kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from graphfit.core.arrays import Floats, Integers
 from graphfit.core.graph import Edges
+from graphfit.fitting.solver.lagrangian import degrees_of
 from graphfit.kernels.jit import bare_kernel
 
 # Degrees end this far on the safe side, so that they stay feasible however they are summed.
@@ -31,15 +32,6 @@ def feasible_edges(edges: Edges, budget: float, nearest: Integers) -> Edges:
         return Edges(source, target, weights * (_MARGIN * common_factor(degrees, budget)))
     least = np.minimum(np.minimum(degrees[source], degrees[target]), 1)
     return Edges(source, target, weights * (_MARGIN / least))
-
-
-def degrees_of(edges: Edges, n_points: int) -> Floats:
-    """The weighted degrees."""
-    source, target, weights = edges
-    degrees = np.zeros(n_points)
-    for ends in (source, target):
-        degrees += np.bincount(ends, weights, n_points)
-    return degrees
 
 
 @bare_kernel

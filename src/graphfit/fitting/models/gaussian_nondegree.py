@@ -19,13 +19,12 @@ from scipy import sparse
 from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
-from graphfit.fitting.models.feasibility import degrees_of
 from graphfit.fitting.models.gaussian import LEAST_VALUE, GaussianResiduals, GaussianSpace
 from graphfit.fitting.models.nondegree import FLOOR_SHARE, reconstruction_bound
 from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
-from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales, typical_scales
+from graphfit.fitting.solver.lagrangian import Lagrangian, degrees_of, local_scales, typical_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.workers import Workers

@@ -16,7 +16,6 @@ from graphfit.fitting.solver.interfaces import Deficits, Dual, Outlook
 from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import LISTED, Findings, Prices, inner
 from graphfit.kernels.elementwise import add
-from graphfit.kernels.halves import HALF
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
     blank_line,
@@ -31,6 +30,7 @@ from graphfit.kernels.workers import Workers
 from graphfit.search.layout import difference_product, padded, prefetch_row, row_difference
 from graphfit.search.neighbours import LEAST_SINGLE_LENGTH, Cloud
 from graphfit.search.sampling import Sample
+from graphfit.search.sources import Steps
 
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.
 _LEAST_GRAM_COLUMNS: dict[Outlook, float] = {"long": 96, "brief": 256, "growing": math.inf}
@@ -51,9 +51,7 @@ class LinearSpace:
         self, cloud: Cloud, workers: Workers, *, columns_only: bool = False, coarse: bool = False
     ) -> None:
         self._given, self.workers, self.unit = cloud, workers, cloud.unit
-        if coarse and not cloud.is_coarse and cloud.suits_halves:
-            cloud = cloud.in_precision(HALF, workers)
-        self.cloud = cloud
+        self.cloud = cloud = cloud.coarsened(workers) if coarse else cloud
         self.squared_distances = cloud.squared_distances
         self.coordinates = build_coordinates(cloud)
         resolved = self.squared_distances.min() > LEAST_SINGLE_LENGTH**2
@@ -80,8 +78,8 @@ class LinearSpace:
         if not self.cloud.is_coarse:
             return self.residuals(graph, weights).squared_norm()
         points = np.arange(len(self.cloud.rows), dtype=np.int32)
-        steps = graph.starts, points, graph.others, weights[graph.edges]
-        return float(self.cloud.source.squared_sums(*steps, self.workers).sum())
+        steps = Steps(graph.starts, points, graph.others, graph.edges, weights)
+        return float(self.cloud.source.squared_sums(steps, self.workers).sum())
 
     def refine(self) -> None:
         del self.coordinates  # so that two are never held at once

@@ -15,12 +15,11 @@ import numpy as np
 from graphfit.core.arrays import Floats
 from graphfit.core.certificate import Witness
 from graphfit.core.graph import Edges
-from graphfit.fitting.models.feasibility import degrees_of
 from graphfit.fitting.models.linear import LinearResiduals, LinearSpace
 from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Bound, Dual, Norms, Residuals, Space
-from graphfit.fitting.solver.lagrangian import Lagrangian, local_scales
+from graphfit.fitting.solver.lagrangian import Lagrangian, degrees_of, local_scales
 from graphfit.fitting.solver.pricing import Findings, Prices, ReducedCosts, inner
 from graphfit.fitting.solver.self_weights import SelfWeights
 from graphfit.kernels.workers import Workers

@@ -71,8 +71,12 @@ def _split_keys(keys: Integers, source: Integers, target: Integers) -> int:
 def pair_products(
     first: Reals, second: Reals, pairs: Pairs, workers: Workers, base: Floats | None = None
 ) -> Floats:
-    """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair, plus any `base`."""
-    products, base = workers.arena.empty(len(pairs.source)), np.empty(0) if base is None else base
+    """``(first[i] - first[j]) @ (second[i] - second[j])`` for each pair, plus any `base`.
+
+    The result has the precision of the `base`, or else at least that of the rows.
+    """
+    base = np.empty(0, np.promote_types(first.dtype, np.float32)) if base is None else base
+    products = workers.arena.empty(len(pairs.source), base.dtype)
     work = len(products) * (first.shape[1] + 4)
     workers.split(_multiply_pairs, len(products), work, first, second, pairs, base, products)
     return products

@@ -8,18 +8,14 @@ from graphfit.core.arrays import Floats, Reals
 from graphfit.fitting.solver.candidates import Pairs, pair_products
 from graphfit.kernels.jit import inlined
 from graphfit.kernels.simd import (
-    DOUBLE_LANES,
     aligned_zeros,
     load_like,
     scaled,
     store,
 )
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import padded, row_difference, squared_norms
-from graphfit.search.neighbours import LEAST_SINGLE_LENGTH, Cloud
-
-# Sweeps only add corrections to exact products, so three digits of an edge's direction will do.
-_LEAST_LENGTH_OVER_NORM = 1e-4
+from graphfit.search.layout import padded, row_difference
+from graphfit.search.neighbours import Cloud
 
 
 class Coordinates(NamedTuple):
@@ -36,13 +32,8 @@ class Coordinates(NamedTuple):
 
 def build_coordinates(cloud: Cloud) -> Coordinates:
     """Use float32, which is faster, where it can tell every point from its nearest."""
-    points = cloud.points
-    if cloud.n_columns > DOUBLE_LANES and not cloud.is_coarse:
-        least = np.maximum(
-            _LEAST_LENGTH_OVER_NORM**2 * squared_norms(points), LEAST_SINGLE_LENGTH**2
-        )
-        if (cloud.squared_distances[:, 0] > least).all():
-            points = padded(points, np.float32)
+    is_narrowed = not cloud.is_coarse and cloud.suits_singles
+    points = padded(cloud.points, np.float32) if is_narrowed else cloud.points
     return Coordinates(points, *aligned_zeros((2, *points.shape), points.dtype.type))
 
 

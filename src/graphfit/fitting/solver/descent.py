@@ -11,6 +11,7 @@ from graphfit.fitting.solver.grams import Grams
 from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Dual, Norms, Outlook, Problem, Residuals
 from graphfit.fitting.solver.lag import Lag
+from graphfit.fitting.solver.lagrangian import degrees_of
 from graphfit.fitting.solver.pricing import Prices, ReducedCosts, price
 from graphfit.fitting.solver.schedule import gather, scatter
 from graphfit.fitting.solver.sweeps import Style, sweep
@@ -88,6 +89,7 @@ class Descent:
         lagrangian = problem.lagrangian
         if not self._has_moved:
             del self._residuals  # the sweeps outdate them, and can use their memory
+        self.costs = replace(self.costs, slack=np.empty(0))
         steps = style.relaxation, style.uptake
         schedule = gather(candidates, chosen, self._base, lagrangian, *steps, workers)
         count = sweep(
@@ -146,15 +148,16 @@ class Descent:
 
     def feasible(self) -> tuple[Edges, float]:
         """Feasible edges near the present ones, and their objective."""
-        source, target, _, weights, _ = self.candidates
-        used = np.flatnonzero(weights > 0)
+        pairs, weights, workers = self.candidates.pairs, self.candidates.weights, self._workers
+        used = Union.of(pairs, weights > 0, Pairs(pairs.source[:0], pairs.target[:0]), workers)
+        weights = used.values(weights, weights, workers).astype(np.float64)
+        edges = Edges(used.pairs.source.copy(), used.pairs.target.copy(), weights)  # off the arena
         is_exact = not (self._has_moved or self._lag or self._problem.space.cloud.is_coarse)
-        edges = Edges(source[used], target[used], weights[used])
         return self._problem.feasible(edges, self._residuals if is_exact else None)
 
     def _measure(self, pairs: Pairs) -> Candidates:
         lengths = self._problem.space.lengths(pairs)
-        zeros = self._workers.arena.empty(2 * len(lengths)).reshape(2, -1)
+        zeros = self._workers.arena.empty(2 * len(lengths), lengths.dtype).reshape(2, -1)
         zeros[:] = 0
         return Candidates(*pairs, lengths, *zeros)
 
@@ -191,7 +194,12 @@ class Descent:
         if space.cloud.is_coarse:
             del self._state
             space.refine()
-            self.candidates.lengths[:] = space.lengths(self.candidates.pairs)
+            source, target, _, weights, previous = self.candidates
+            self.candidates = self._measure(self.candidates.pairs)
+            self.candidates.weights[:], self.candidates.previous[:] = weights, previous
+            # The degrees have followed the steps, and not their rounding.
+            degrees = degrees_of(Edges(source, target, self.candidates.weights), self._n_points)
+            self._problem.lagrangian.correct(degrees)
             self._state = space.tracker(self.candidates, outlook)
             self._compute_residuals()
             self.age, self._has_moved, self._inexact_sweeps = 0, False, 1

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfit.core.arrays import Floats
-from graphfit.kernels.jit import inlined
+from graphfit.core.arrays import Floats, Integers
+from graphfit.core.graph import Edges
+from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import aligned_zeros, maximum, peek, store
 
 SHORTFALL, SLOPE = range(2)
@@ -64,6 +65,10 @@ class Lagrangian(NamedTuple):
     def reset(self, degrees: Floats, multipliers: Floats) -> None:
         """Start from these degrees and multipliers."""
         self.targets[:] = 1 + multipliers / self.penalties
+        self.correct(degrees)
+
+    def correct(self, degrees: Floats) -> None:
+        """Replace the degrees, and keep the multipliers."""
         self.table[:, SHORTFALL] = self.targets - degrees
 
     def raise_penalties(self, least: Floats | None = None) -> None:
@@ -94,3 +99,17 @@ def move_multipliers(lagrangian: Lagrangian, first: int, last: int, share: float
         store(targets, i, peek(targets, i) + shift)
         store(table, 2 * i + SHORTFALL, shortfall + shift)
         store(previous, i, peek(previous, i) + shift)
+
+
+def degrees_of(edges: Edges, n_points: int) -> Floats:
+    """The weighted degrees."""
+    degrees = np.zeros(n_points)
+    _add_degrees(*edges, degrees)
+    return degrees
+
+
+@bare_kernel
+def _add_degrees(source: Integers, target: Integers, weights: Floats, degrees: Floats) -> None:
+    for e in range(len(weights)):
+        degrees[source[e]] += weights[e]
+        degrees[target[e]] += weights[e]

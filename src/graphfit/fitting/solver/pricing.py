@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfit.core.arrays import Floats
-from graphfit.fitting.solver.candidates import Candidates, Pairs
+from graphfit.fitting.solver.candidates import FAR_AHEAD, Candidates, Pairs
 from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import maximum, peek, store
+from graphfit.kernels.simd import maximum, peek, prefetch, store
 from graphfit.kernels.workers import Workers
 
 LISTED = 16  # the most pairs that a scan finds for one point
@@ -81,10 +81,8 @@ def price(pairs: Candidates, products: Floats, prices: Prices, workers: Workers)
     """Price pairs, given their products."""
     # The chunks are fixed, so that the sums do not depend on the number of threads.
     sums = np.zeros((len(products) // _PAIRS_PER_CHUNK + 1, 1 + _N_SUMS))
-    slack, shares = (
-        workers.arena.empty(len(products)),
-        workers.shares(len(sums), 12 * len(products)),
-    )
+    slack = workers.arena.empty(len(products), products.dtype)
+    shares = workers.shares(len(sums), 12 * len(products))
     lowerings = workers.arena.empty((len(shares), len(prices.multipliers)))
     lowerings[:] = 0
     tasks = zip(shares, lowerings, strict=True)
@@ -115,6 +113,10 @@ def _price(
         worst = total = weighted = uphill = 0.0
         for e in range(chunk * _PAIRS_PER_CHUNK, min((chunk + 1) * _PAIRS_PER_CHUNK, len(slack))):
             i, j = peek(source, e), peek(target, e)
+            soon = peek(target, min(e + FAR_AHEAD, len(slack) - 1))
+            prefetch(multipliers, soon)
+            prefetch(levels, soon)
+            prefetch(lowering, soon)
             product, weight = peek(products, e), peek(weights, e)
             cost = 2 * product - peek(multipliers, i) - peek(multipliers, j)
             relative = cost / (peek(levels, i) + peek(levels, j) + rise * peek(lengths, e))

@@ -60,14 +60,13 @@ def gather(
     bounds, runs = block_bounds(n_points, n_blocks), np.zeros((n_blocks, n_blocks + 1), np.int64)
     blocks = np.repeat(np.arange(n_blocks, dtype=np.uint8), np.diff(bounds))
     starts = np.searchsorted(candidates.source, bounds.astype(np.int32))
-    # At worst every batch holds one edge. Pages that are never touched cost nothing.
-    order, grouped = (workers.arena.empty(k * len(chosen), np.int32) for k in (BATCH, 1))
+    order, grouped = (workers.arena.empty(len(chosen), np.int32) for _ in range(2))
     arguments = candidates.pairs, chosen, blocks, starts, runs, grouped, order
     workers.split(_order_edges, n_blocks, 16 * len(chosen), *arguments)
     ends = np.cumsum(runs[:, -1])
     runs += (ends - runs[:, -1])[:, None]
     del arguments, grouped
-    arrays = (workers.arena.empty(ends[-1], kind) for kind in 3 * [np.int32] + 4 * [np.float64])
+    arrays = (workers.arena.empty(ends[-1], kind) for kind in 3 * [np.int32] + 4 * [base.dtype])
     schedule = Schedule(bounds, runs, uptake, *arrays)
     copied = schedule, order, starts, candidates, base, lagrangian, relaxation
     workers.split(_gather, n_blocks, 16 * len(chosen), *copied)
@@ -92,9 +91,9 @@ def _order_edges(
     grouped: Integers,
     order: Integers,
 ) -> None:
-    """List each block's chosen edges by task, in batches. A loop is its batch's first, inverted."""
+    """List each block's chosen edges by task, in batches. The last of a short one is inverted."""
     for a in range(first, last):
-        origin = end = BATCH * starts[a]
+        origin = end = starts[a]
         for e in range(starts[a], starts[a + 1]):
             store(order, end, e)
             end += peek(chosen, e)
@@ -110,16 +109,16 @@ def _order_edges(
             at = row + peek(blocks, peek(pairs.target, peek(order, place)))
             store(grouped, peek(runs, at), peek(order, place))
             store(runs, at, peek(runs, at) + 1)
-        begin, end = starts[a], origin
+        begin, size = origin, 0
         for b in range(len(runs)):
-            end = _deal(pairs, grouped, begin, runs[a, b + 1], order, end)
-            begin, runs[a, b + 1] = runs[a, b + 1], end - origin
+            size += _deal(pairs, grouped, begin, runs[a, b + 1], order)
+            begin, runs[a, b + 1] = runs[a, b + 1], size
 
 
 @inlined
-def _deal(pairs: Pairs, edges: Integers, start: int, stop: int, order: Integers, end: int) -> int:
-    """Append a task's edges to `order`, in batches that share no point. Return its new end."""
-    length = (stop - start + _STREAMS - 1) // _STREAMS
+def _deal(pairs: Pairs, edges: Integers, start: int, stop: int, order: Integers) -> int:
+    """Put a task's edges in `order`, in batches that share no point. Count them and the loops."""
+    length, end, size = (stop - start + _STREAMS - 1) // _STREAMS, start, 0
     # The points of the open batch, latest first.
     p0 = p1 = p2 = p3 = p4 = p5 = -1
     for turn in range(start, start + length):
@@ -128,15 +127,14 @@ def _deal(pairs: Pairs, edges: Integers, start: int, stop: int, order: Integers,
             e = peek(edges, place)
             i, j = peek(pairs.source, e), peek(pairs.target, e)
             if _is_any(i, p0, p1, p2, p3, p4, p5) | _is_any(j, p0, p1, p2, p3, p4, p5):
-                end = _close_batch(order, end)
-            store(order, end, e)
-            if end % BATCH == 0:
+                size = _close_batch(order, end, size)
                 p0 = p1 = p2 = p3 = -1
+            store(order, end, e)
             p0, p1, p2, p3, p4, p5 = i, j, p0, p1, p2, p3
-            end, place = end + 1, place + length
-            if end % BATCH == 0:
+            end, size, place = end + 1, size + 1, place + length
+            if size % BATCH == 0:
                 p0 = p1 = p2 = p3 = p4 = p5 = -1
-    return _close_batch(order, end)
+    return _close_batch(order, end, size) if size % BATCH else size
 
 
 @inlined
@@ -152,11 +150,9 @@ def _is_any(point: int, p0: int, p1: int, p2: int, p3: int, p4: int, p5: int) ->
 
 
 @inlined
-def _close_batch(order: Integers, end: int) -> int:
-    while end % BATCH:
-        store(order, end, ~peek(order, end - end % BATCH))
-        end += 1
-    return end
+def _close_batch(order: Integers, end: int, size: int) -> int:
+    store(order, end - 1, ~peek(order, end - 1))
+    return size + -size % BATCH
 
 
 @bare_kernel
@@ -174,18 +170,19 @@ def _gather(
     source, target, lengths, weights, previous = candidates
     table = lagrangian.table
     for a in range(first, last):
-        offset = BATCH * starts[a] - schedule.runs[a, 0]
+        at, is_closing, e = starts[a], False, 0
         for place in range(schedule.runs[a, 0], schedule.runs[a, -1]):
-            soon = peek(order, offset + min(place + _AHEAD, schedule.runs[a, -1] - 1))
+            soon = peek(order, min(at + _AHEAD, len(order) - 1))
             prefetch(source, soon)
             prefetch(target, soon)
             prefetch(lengths, soon)
             prefetch(weights, soon)
             prefetch(previous, soon)
             prefetch(base, soon)
-            e = peek(order, offset + place)
-            is_edge = e >= 0
-            e = e if is_edge else ~e
+            is_edge = not is_closing or place % BATCH == 0
+            if is_edge:
+                e, at = peek(order, at), at + 1
+                is_closing, e = e < 0, max(e, ~e)
             i, j = peek(source, e), peek(target, e)
             curvature = 4 * schedule.uptake * peek(lengths, e)
             slope = peek(table, 2 * i + SLOPE) + peek(table, 2 * j + SLOPE)

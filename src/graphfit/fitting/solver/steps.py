@@ -13,7 +13,7 @@ from graphfit.kernels.simd import (
     blank_line,
     blank_register,
     lanes_at_most,
-    load,
+    load_doubles,
     maximum,
     peek,
     prefetch,
@@ -157,8 +157,8 @@ def _take_steps(
     """Step a batch of weights, and the degrees with them. Their products have `moved` so far."""
     table, floor, zero = lagrangian.table, splat(lagrangian.floor), splat(0.0)
     (first_short, first), (second_short, second) = columns_at(table, i), columns_at(table, j)
-    rates, weights = load(schedule.rates, e), load(schedule.weights, e)
-    gradients = load(schedule.base, e) + splat(2.0) * moved
+    rates, weights = load_doubles(schedule.rates, e), load_doubles(schedule.weights, e)
+    gradients = load_doubles(schedule.base, e) + splat(2.0) * moved
     multipliers = first * maximum(first_short, floor) + second * maximum(second_short, floor)
     steps = (multipliers - gradients) * rates
     if lanes_at_most(zero, rates) != (1 << BATCH) - 1:

@@ -1,6 +1,6 @@
 """Sweeps of projected coordinate descent: sharing out their tasks, and momentum."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from graphfit.fitting.solver.steps import relax_edges
 from graphfit.kernels.atomics import claim, give_way, increment, observe
 from graphfit.kernels.jit import bare_kernel, inlined
 from graphfit.kernels.simd import (
-    load_register,
+    blank_register,
+    lane_count,
+    load_like,
     peek,
-    register_lanes,
     scaled,
+    splat,
     store,
 )
 from graphfit.kernels.workers import Workers
@@ -119,7 +121,7 @@ def _take_tasks(
                 continue
             start, stop = schedule.runs[a, b], schedule.runs[a, b + 1]
             if style.most_momentum and not backward:
-                _extrapolate(schedule.weights, schedule.previous, start, stop, share)
+                _extrapolate(schedule.weights, schedule.previous, start, stop, share, splat(0.0))
                 if a == b:
                     first, last = schedule.bounds[a], schedule.bounds[a + 1]
                     _carry_on(direct, grams, lagrangian, first, last, share)
@@ -180,21 +182,37 @@ def _carry_on(
     if direct is not None:
         _move_on(direct, first, last, share)
     if grams is not None:
-        _extrapolate(grams.changes, grams.previous, grams.starts[first], grams.starts[last], share)
+        _extrapolate(
+            grams.changes,
+            grams.previous,
+            grams.starts[first],
+            grams.starts[last],
+            share,
+            blank_register(grams.changes),
+        )
 
 
 @inlined
 def _move_on(direct: Coordinates, first: int, last: int, share: float) -> None:
     width = direct.points.shape[1]
-    _extrapolate(direct.changes, direct.previous, first * width, last * width, share)
+    _extrapolate(
+        direct.changes,
+        direct.previous,
+        first * width,
+        last * width,
+        share,
+        blank_register(direct.changes),
+    )
 
 
 @inlined
-def _extrapolate(values: Reals, previous: Reals, start: int, stop: int, share: float) -> None:
-    """The range holds whole registers."""
-    for k in range(start, stop, register_lanes(values)):
-        value = load_register(values, k)
-        store(values, k, value + scaled(value - load_register(previous, k), share))
+def _extrapolate(
+    values: Reals, previous: Reals, start: int, stop: int, share: float, like: Any
+) -> None:
+    """The range holds whole vectors `like` that one."""
+    for k in range(start, stop, lane_count(like)):
+        value = load_like(values, k, like)
+        store(values, k, value + scaled(value - load_like(previous, k, like), share))
         store(previous, k, value)
 
 

@@ -34,7 +34,7 @@ class Union(NamedTuple):
 
     def values(self, old: Floats, new: Floats, workers: Workers) -> Floats:
         """A value for each pair, from those of the old and the new pairs."""
-        size, values = len(self.origins), workers.arena.empty(len(self.origins))
+        size, values = len(self.origins), workers.arena.empty(len(self.origins), old.dtype)
         workers.split(_take, size, 2 * size, self.origins, old, new if len(new) else old, values)
         return values
 
