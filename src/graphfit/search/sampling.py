@@ -40,7 +40,9 @@ class Filter(NamedTuple):
         if sample is None or (share := sample.size / len(tiles.rows)) >= 1:
             return None
         axes, radii = tiles.centres.transpose(1, 2, 0).copy(), tiles.extents.T[[U_RADIUS, V_RADIUS]]
-        first, second = np.random.default_rng(0).integers(len(tiles.centres), size=(_PROBES, 2)).T
+        n_cells = len(tiles.centres)
+        probes = np.random.default_rng(0).choice(n_cells**2, min(n_cells**2, _PROBES), False)
+        first, second = np.divmod(probes, n_cells)
         u, v = (tiles.centres[first] - tiles.centres[second]).transpose(1, 0, 2)
         reach_u, reach_v = radii[:, first] + radii[:, second]
         swings = _swing(reach_u, reach_v, np.einsum("ij,ij->i", v, v))

@@ -82,6 +82,9 @@ class LinearSpace:
         return float(self.cloud.source.squared_sums(steps, self.workers).sum())
 
     def refine(self) -> None:
+        if self.cloud.points.dtype == np.float32:  # the sweeps keep to these points
+            self.cloud = self._given
+            return
         del self.coordinates  # so that two are never held at once
         if self._given.is_coarse:
             self._given = self._given.in_precision(np.float64, self.workers)

@@ -137,14 +137,8 @@ class Descent:
         outlook: Outlook = "brief" if self._style and self._style.shuffled else "long"
         if is_settled and self._problem.space.cloud.is_coarse:
             self._refine(outlook)
-            return
-        had_slots = isinstance(self._state, Grams)
-        del self._state  # so that two are never held at once
-        self._state = self._problem.space.tracker(
-            self.candidates, outlook if is_settled else "growing"
-        )
-        if had_slots or isinstance(self._state, Grams):
-            self.age = 0  # the last move is not known in the new slots
+        else:
+            self._track(outlook if is_settled else "growing")
 
     def feasible(self) -> tuple[Edges, float]:
         """Feasible edges near the present ones, and their objective."""
@@ -190,20 +184,28 @@ class Descent:
             self._base, self._has_moved = self.products, False
 
     def _refine(self, outlook: Outlook = "growing") -> None:
-        space = self._problem.space
-        if space.cloud.is_coarse:
-            del self._state
-            space.refine()
-            source, target, _, weights, previous = self.candidates
-            self.candidates = self._measure(self.candidates.pairs)
-            self.candidates.weights[:], self.candidates.previous[:] = weights, previous
+        if self._problem.space.cloud.is_coarse:
+            self._rebase()
+            self._track(outlook, refine=True)
             # The degrees have followed the steps, and not their rounding.
-            degrees = degrees_of(Edges(source, target, self.candidates.weights), self._n_points)
-            self._problem.lagrangian.correct(degrees)
-            self._state = space.tracker(self.candidates, outlook)
+            edges = Edges(*self.candidates.pairs, self.candidates.weights)
+            self._problem.lagrangian.correct(degrees_of(edges, self._n_points))
             self._compute_residuals()
-            self.age, self._has_moved, self._inexact_sweeps = 0, False, 1
+            self._inexact_sweeps = 1
             self._make_exact()
+
+    def _track(self, outlook: Outlook, *, refine: bool = False) -> None:
+        """Choose how the sweeps follow these candidates."""
+        space, had_slots = self._problem.space, isinstance(self._state, Grams)
+        precision = self._state.previous.dtype
+        del self._state  # so that two are never held at once
+        if refine:
+            space.refine()
+            coarse, self.candidates = self.candidates, self._measure(self.candidates.pairs)
+            self.candidates.weights[:], self.candidates.previous[:] = coarse[3:]
+        self._state = space.tracker(self.candidates, outlook)
+        if had_slots or isinstance(self._state, Grams) or self._state.previous.dtype != precision:
+            self.age = 0  # the last move is not known in the new form
 
     def _make_exact(self) -> None:
         self._refine()
