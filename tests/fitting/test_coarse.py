@@ -1,4 +1,4 @@
-"""Wide tables, which are first solved on points of 16 bits."""
+"""Large tables, which are first solved on points of 16 bits if wide, and of 32 if narrow."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 import graphfit as gf
 from graphfit.fitting.models.linear import LinearSpace
 from graphfit.kernels.workers import Workers
-from graphfit.search import tiles
+from graphfit.search import neighbours, tiles
 from graphfit.search.neighbours import build_cloud
 
 N_ROWS, WIDTH = 700, 75
@@ -114,4 +114,47 @@ def test_a_coarse_fit_can_be_taken_up_again_and_proven(tmp_path):
     proven = gf.fit_graph(rows, checkpoint=path)
     assert gf.verify(proven)
     assert proven.certificate.lower_bound < quick.certificate.objective
+    assert proven.certificate.objective < quick.certificate.objective
+
+
+def narrow(kind="plain"):
+    return wide(kind)[:, :7]
+
+
+@pytest.fixture
+def precisions(monkeypatch):
+    """The precisions in which a fit begins, with float32 allowed for small tables too."""
+    seen, coarsened = [], neighbours.Cloud.coarsened
+
+    def watched(cloud, workers):
+        seen.append((coarse := coarsened(cloud, workers)).points.dtype)
+        return coarse
+
+    monkeypatch.setattr(neighbours, "_LEAST_COARSE_POINTS", 100)
+    monkeypatch.setattr(neighbours.Cloud, "coarsened", watched)
+    return seen
+
+
+@pytest.mark.parametrize("model", ["soft", "hard"])
+@pytest.mark.parametrize("kind", ["plain", "offset", "flat", "outlier", "twins"])
+def test_a_start_in_float32_ends_where_one_in_float64_does(kind, model, precisions, monkeypatch):
+    rows = narrow(kind)
+    proven, quick = gf.fit_graph(rows, model, tol=1e-6), gf.fit_graph(rows, model, certify=False)
+    assert precisions == [np.float64 if kind == "twins" else np.float32] * 2
+    assert gf.verify(proven)
+    assert gf.verify(quick)
+    monkeypatch.setattr(neighbours, "_LEAST_COARSE_POINTS", 10 * N_ROWS)
+    best = gf.fit_graph(rows, model, tol=1e-6).certificate
+    assert proven.certificate.status == best.status == "optimal"
+    assert proven.certificate.objective == pytest.approx(best.objective, rel=1e-6)
+    assert quick.certificate.objective < 1.02 * best.objective
+
+
+def test_a_fit_in_float32_can_be_taken_up_again_and_proven(precisions, tmp_path):
+    rows, path = narrow(), tmp_path / "fit.npz"
+    quick = gf.fit_graph(rows, certify=False, checkpoint=path)
+    proven = gf.fit_graph(rows, checkpoint=path)
+    assert precisions[0] == np.float32
+    assert quick.adjacency.dtype == np.float64
+    assert gf.verify(proven)
     assert proven.certificate.objective < quick.certificate.objective

@@ -16,14 +16,12 @@ from graphfit.fitting.solver.candidates import Candidates, Pairs
 from graphfit.fitting.solver.incidence import Incidence
 from graphfit.fitting.solver.interfaces import Deficits
 from graphfit.fitting.solver.lagrangian import SLOPE, Lagrangian, local_scales
-from graphfit.fitting.solver.nearby import search_nearby
 from graphfit.fitting.solver.pricing import Prices, price
 from graphfit.fitting.solver.schedule import BATCH, gather, scatter
 from graphfit.fitting.solver.sweep_policy import FULL, LAGGING, LIGHT, PLAIN
 from graphfit.fitting.solver.sweeps import sweep
 from graphfit.fitting.solver.union import Union
 from graphfit.kernels.workers import Workers
-from graphfit.search.layout import padded
 from graphfit.search.neighbours import build_cloud
 
 
@@ -185,25 +183,6 @@ def test_the_scheduler_gives_one_result_on_any_number_of_threads(style):
     assert (results[0] == results[2]).all()
 
 
-@pytest.mark.parametrize("width", [3, 13])
-def test_the_nearby_search_lists_the_best_gains_two_steps_away(width, workers):
-    space, candidates, _ = problem(300, width, workers)
-    points, pairs, rng = space.cloud.points, candidates.pairs, np.random.default_rng(0)
-    residuals, z = padded(rng.normal(size=(300, width)) / 10), rng.random(300) / 50
-    known, joined = np.zeros((2, 300, 300), int)
-    known[pairs], joined[pairs] = 1, (is_edge := rng.random(len(pairs.source)) < 0.9)
-    joined += joined.T
-    steps = points[:, None] - points
-    costs = 2 * ((residuals[:, None] - residuals) * steps).sum(axis=2) - z[:, None] - z
-    gains = np.minimum(costs, 0) ** 2 / (4 * (steps**2).sum(axis=2) + z[:, None] + z)
-    gains = np.triu(gains * (joined @ joined > 0) * (1 - known), 1)
-    expected = np.nonzero((gains > 0) & (gains >= np.sort(gains)[:, -6, None]))
-    graph = Incidence.of(pairs, 300, workers, 1.0 * is_edge)
-    found = search_nearby(points, residuals, z, pairs, graph, workers)
-    assert joined.sum(axis=1).max() > 16  # a hub, whose list takes two vectors
-    np.testing.assert_array_equal(found, expected)
-
-
 def many_pairs(rng, workers):
     ends = rng.integers(500, size=400_000), rng.integers(500, 1500, 400_000)
     return Pairs.between(*ends, workers.arena)
@@ -232,7 +211,7 @@ def test_an_incidence_is_the_sorted_adjacency_of_the_weighted_pairs(n_threads):
         starts, others, edges = Incidence.of(pairs, 1501, workers, weights)
     expected = Edges(*pairs, weights).to_adjacency(1501)
     np.testing.assert_array_equal(starts, expected.indptr)
-    np.testing.assert_array_equal(others[: len(edges)], expected.indices)
+    np.testing.assert_array_equal(others, expected.indices)
     np.testing.assert_array_equal(weights[edges], expected.data)
 
 

@@ -93,7 +93,7 @@ def test_a_round_goes_most_of_the_way_to_the_goal_at_the_present_pace():
     policy = SweepPolicy(1e-4)
     for count, error in (50, 0.04), (10, 0.02):
         policy.record(count, 0.5, error)
-    assert [policy.round_length(goal) for goal in (math.inf, 0.019, 0.005, 1e-9)] == [6, 6, 14, 30]
+    assert [policy.round_length(goal) for goal in (math.inf, 0.019, 0.005, 1e-9)] == [8, 8, 14, 30]
 
 
 def test_a_tilted_scan_that_finds_nothing_does_not_end_the_growth():
@@ -222,6 +222,16 @@ def test_a_late_scan_waits_for_the_error_to_fall():
     assert policy.next_search(150, 3e-4, False) is None
     assert policy.next_search(150, 1e-5, False) == "scan"
     assert policy.next_search(5000, 0.1, False) == "scan"
+
+
+def test_a_nearby_search_stands_in_for_a_late_scan_that_would_cost_too_much():
+    policy = SearchPolicy(500_000, 1e-4, 10.0, 4000, certify=True)
+    policy.record("sample", 40, 50_000, 0.04)
+    assert policy.next_search(50, 0.02, False) is None
+    assert policy.next_search(60, 0.005, False) == "nearby"
+    policy.record("nearby", 60, 10_000, 0.005)
+    assert policy.next_search(90, 5e-4, False) is None
+    assert policy.next_search(120, 5e-5, False) == "scan"
 
 
 def shapes():

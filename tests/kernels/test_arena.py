@@ -20,6 +20,13 @@ def test_memory_is_reused_once_the_last_view_of_it_is_gone():
     assert memory.empty(1 << 22).ctypes.data == start
 
 
+def test_once_there_is_a_block_smaller_arrays_fill_its_gaps():
+    memory = Arena()
+    assert memory.empty(1 << 18).base is None
+    start = memory.empty(1 << 22).ctypes.data
+    assert memory.empty(1 << 18).ctypes.data == start
+
+
 @given(st.lists(st.tuples(st.integers(0, 500), st.integers(0, 5)), max_size=40))
 def test_live_arrays_never_overlap(requests):
     memory, held = Arena(), {}

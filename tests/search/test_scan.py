@@ -14,8 +14,9 @@ from graphfit.kernels.arena import Arena
 from graphfit.kernels.simd import FEATURES
 from graphfit.kernels.workers import Workers
 from graphfit.search.layout import padded, spatial_order
-from graphfit.search.sampling import Sample
+from graphfit.search.sampling import Filter, Sample
 from graphfit.search.scan import PairScanner
+from graphfit.search.tiles import pack
 
 
 def plain_scores(u, v, z):
@@ -89,6 +90,20 @@ def test_a_sample_of_a_tenth_finds_most_neighbours_and_fills_every_list():
         assert (found.partners >= 0).all()
         assert 0.7 < (found.partners[:, :, None] == exact.partners[:, None]).any(1).mean() < 1
     assert (samples[0].partners != samples[1].partners).any()
+
+
+def test_successive_samples_share_the_near_cells_and_cover_the_rest_in_turn():
+    rng = np.random.default_rng(0)
+    with Workers() as workers:
+        v = padded(rng.normal(size=(6400, 5)))
+        v = padded(v[spatial_order(v, workers)])
+        tiles = pack(padded(v + rng.normal(size=v.shape) / 3), v, np.zeros(6400), 5, workers)
+    filters = [Filter.of(Sample(1600, number), tiles) for number in range(16)]
+    chosen = np.array([each.wanted((0, 100), (0, 100)) for each in filters])
+    np.testing.assert_array_equal(filters[0].wanted((7, 30), (41, 90)), chosen[0, 41:90, 7:30])
+    times = chosen.sum(axis=0)[np.tril_indices(100, -2)]
+    assert set(times) == {1, 16}
+    assert 0.15 < np.mean(times == 16) < 0.3
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,22 @@ def lanes_of(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def tagged(typing: Any, vector: Any, tags: Any, start: Any) -> Any:
+    """A vector of float64 whose low halves are replaced by four successive int32 `tags`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = element_address(context, builder, types.void(tags, start), arguments[1:], BATCH)
+        low = builder.load(
+            builder.bitcast(address, ir.VectorType(INT32, BATCH).as_pointer()), align=1
+        )
+        words = ir.VectorType(ir.IntType(64), BATCH)
+        high = builder.and_(builder.bitcast(arguments[0], words), words([-1 << 32] * BATCH))
+        return builder.bitcast(builder.or_(high, builder.zext(low, words)), arguments[0].type)
+
+    return vector(vector, tags, start), generate
+
+
+@intrinsic
 def columns_at(typing: Any, table: Any, rows: Any) -> Any:
     """Four `rows` of a float64 table of two columns, as one vector for each column."""
 

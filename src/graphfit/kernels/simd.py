@@ -285,12 +285,17 @@ def as_singles(typing: Any, vector: Any) -> Any:
     return Vector(types.float32, vector.lanes)(vector), generate
 
 
+def _holds(builder: Any, relation: str, first: Any, second: Any) -> Any:
+    is_integer = isinstance(getattr(first.type, "element", first.type), ir.IntType)
+    return (builder.icmp_signed if is_integer else builder.fcmp_ordered)(relation, first, second)
+
+
 def _larger(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+    return builder.select(_holds(builder, ">", first, second), first, second)
 
 
 def _smaller(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
+    return builder.select(_holds(builder, "<", first, second), first, second)
 
 
 def _folded(builder: Any, value: Any, combine: Any, n_lanes: int) -> Any:
@@ -377,10 +382,7 @@ def maximum(typing: Any, first: Any, second: Any) -> Any:
 def _comparer(relation: str) -> Any:
     def compare(typing: Any, first: Any, second: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            holds = (
-                builder.fcmp_ordered if first.element in types.real_domain else builder.icmp_signed
-            )
-            bits = builder.bitcast(holds(relation, *arguments), ir.IntType(first.lanes))
+            bits = builder.bitcast(_holds(builder, relation, *arguments), ir.IntType(first.lanes))
             return builder.zext(bits, ir.IntType(64))
 
         return types.int64(first, first), generate
@@ -393,16 +395,19 @@ lanes_at_most, lanes_equal = _comparer("<="), _comparer("==")
 
 
 @intrinsic
-def inserted(typing: Any, vector: Any, value: Any) -> Any:
-    """A rising vector of integers with `value` in its place, less the largest of them all."""
+def inserted(typing: Any, vector: Any, values: Any) -> Any:
+    """A rising vector with a rising tuple of `values` in their places, less the largest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        old, new = arguments[0], broadcast(context, builder, vector, arguments[1])
-        before = join_lanes(builder, old, new, [vector.lanes, *range(vector.lanes - 1)])
-        later = builder.select(builder.icmp_signed(">", before, new), before, new)
-        return builder.select(builder.icmp_signed("<", old, later), old, later)
+        merged = old = arguments[0]
+        for shift, value in enumerate(cgutils.unpack_tuple(builder, arguments[1]), start=1):
+            new = broadcast(context, builder, vector, value)
+            lanes = [vector.lanes] * shift + [*range(vector.lanes)]
+            before = join_lanes(builder, old, new, lanes[: vector.lanes])
+            merged = _smaller(builder, _larger(builder, before, new), merged)
+        return merged
 
-    return vector(vector, vector.element), generate
+    return vector(vector, types.UniTuple(vector.element, len(values))), generate
 
 
 def _reinterpreter(given: Any, result: Any) -> Any:
@@ -426,16 +431,6 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.int64), generate
-
-
-@intrinsic
-def count_bits(typing: Any, bits: Any) -> Any:
-    """How many bits of an integer are set."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
 

@@ -142,29 +142,6 @@ def difference_product(first: Reals, second: Reals, i: int, j: int) -> float:
 
 
 @inlined
-def product_and_length(first: Reals, second: Reals, i: int, j: int) -> tuple[float, float]:
-    """The `difference_product`, and the same of `second` with itself, in one pass."""
-    if first.shape[1] == register_lanes(first):
-        return _product_and_length(
-            first, second, i, j, register_lanes(first), blank_register(first)
-        )
-    return _product_and_length(first, second, i, j, first.shape[1], blank_line(first))
-
-
-@inlined
-def _product_and_length(
-    first: Reals, second: Reals, i: int, j: int, width: int, zeros: Any
-) -> tuple[float, float]:
-    products, lengths, k = zeros, zeros, 0
-    while True:
-        step = row_difference(second, i * width + k, j * width + k, zeros)
-        products = products + row_difference(first, i * width + k, j * width + k, zeros) * step
-        lengths, k = lengths + step * step, k + lane_count(zeros)
-        if k >= width:
-            return total(products), total(lengths)
-
-
-@inlined
 def _along(points: Floats, row: int, frame: Floats, at: int) -> float:
     """The coordinate of a point along a `frame`, which holds an origin and then an axis."""
     width = points.shape[1]

@@ -127,7 +127,7 @@ def _insert(lists: Lists, i: int, key: int) -> None:
     stop = at + keys.shape[1]
     while at < stop:
         dropped = max(key, peek(keys, at + SINGLE_LANES - 1))
-        store(keys, at, inserted(load_row(keys, at), key))
+        store(keys, at, inserted(load_row(keys, at), (key,)))
         key, at = dropped, at + SINGLE_LANES
 
 

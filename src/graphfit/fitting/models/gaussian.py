@@ -53,8 +53,8 @@ class GaussianSpace:
 
     def adjacency(self, graph: Incidence, weights: Floats) -> sparse.csr_array:
         """``W``."""
-        others, shape = graph.others[: len(graph.edges)], (len(self.cloud.points),) * 2
-        return sparse.csr_array((weights[graph.edges], others, graph.starts), shape)
+        shape = (len(self.cloud.points),) * 2
+        return sparse.csr_array((weights[graph.edges], graph.others, graph.starts), shape)
 
     def residuals(self, graph: Incidence, weights: Floats) -> "GaussianResiduals":
         adjacency = self.adjacency(graph, weights)

@@ -51,7 +51,7 @@ class SplitSpace(GaussianSpace):
         adjacency = self.adjacency(graph, weights)
         degrees = adjacency.sum(axis=1)
         ends = np.repeat(np.arange(len(degrees), dtype=np.int32), np.diff(graph.starts))
-        adjacency.data /= self.factors(Pairs(ends, graph.others[: len(ends)]))
+        adjacency.data /= self.factors(Pairs(ends, graph.others))
         return _SplitResiduals(self, sparse.csr_array(sparse.diags_array(degrees) - adjacency))
 
 

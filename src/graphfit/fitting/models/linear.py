@@ -35,8 +35,8 @@ from graphfit.search.sources import Steps
 # Gram matrices make a sweep of a wide table cheap, and every change of the candidates dear.
 _LEAST_GRAM_COLUMNS: dict[Outlook, float] = {"long": 96, "brief": 256, "growing": math.inf}
 _MOST_GRAM_POINTS = 20_000
-# In sweeps. Among many columns a nearby search finds less, which counts as costing more.
-_NEARBY_COST, _FEW_COLUMNS = 14.0, 12
+# In sweeps. Among many columns it finds less, and a scan takes fewer sweeps, so it counts as more.
+_NEARBY_COST, _FEW_COLUMNS = 10.0, 16
 # Among more columns the pairs that count are spread more widely, so a sample grows by the square.
 _SAMPLE_A_SQUARE, _LEAST_SAMPLE, _MOST_SAMPLE = 62, 4000, 250_000
 _SCORE_ERROR = 0.25
@@ -59,7 +59,7 @@ class LinearSpace:
         is_small = len(cloud.points) <= _MOST_GRAM_POINTS
         self._uses_grams = is_wide and is_small and resolved and not columns_only
         self.has_rows = not self._uses_grams
-        self.nearby_cost = _NEARBY_COST * max(cloud.n_columns / _FEW_COLUMNS, 1)
+        self.nearby_cost = _NEARBY_COST * max(cloud.n_columns / _FEW_COLUMNS, 1) ** 2
         self.sample_size = min(
             max(_SAMPLE_A_SQUARE * cloud.n_columns**2, _LEAST_SAMPLE), _MOST_SAMPLE
         )
@@ -156,9 +156,8 @@ class LinearResiduals:
 
     def nearby(self, prices: Prices, known: Pairs) -> Pairs:
         # The points that the sweeps use are precise enough, and may be half the size.
-        points = self.swept_points
-        rows = self.rows if points is self.cloud.points else padded(self.rows, np.float32)
-        return search_nearby(points, rows, prices.multipliers, known, self.graph, self.workers)
+        rows = self.swept_points, self.rows, prices.multipliers
+        return search_nearby(*rows, known, self.graph, self.workers)
 
 
 @bare_kernel

@@ -7,7 +7,7 @@ import numpy as np
 from graphfit.core.arrays import Floats, Integers
 from graphfit.fitting.solver.candidates import FAR_AHEAD, Pairs
 from graphfit.kernels.jit import bare_kernel
-from graphfit.kernels.simd import SINGLE_LANES, peek, prefetch, prefetch_to_write, store
+from graphfit.kernels.simd import peek, prefetch, prefetch_to_write, store
 from graphfit.kernels.workers import Workers
 
 
@@ -15,7 +15,7 @@ class Incidence(NamedTuple):
     """Each point's candidates: point ``i`` has the places ``starts[i]:starts[i + 1]``."""
 
     starts: Integers
-    others: Integers  # the far end, rising; with two spare vectors after the last
+    others: Integers  # the far end, rising
     edges: Integers  # the index among the candidates
 
     @classmethod
@@ -36,10 +36,7 @@ class Incidence(NamedTuple):
         places = starts[:-1].astype(np.int32)
         for own in counts:  # each share's counts become its first places
             own[:], places = places, places + own
-        edges, others = (
-            arena.empty(starts[-1] + spare, np.int32) for spare in (0, 2 * SINGLE_LANES)
-        )
-        others[len(edges) :] = 0
+        edges, others = (arena.empty(starts[-1], np.int32) for _ in range(2))
         tasks = [(pairs, *share, others, edges) for share in zip(picked, counts, strict=True)]
         workers.run(_list_both_ends, tasks)
         return cls(starts, others, edges)

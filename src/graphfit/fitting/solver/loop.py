@@ -64,6 +64,8 @@ class Solver:
             elif search == "sample" and not self._certify:
                 status = self._sample_until_level(error)
             elif search is not None:
+                if not self._searching.scans:  # the first sample's gain is judged beside this one's
+                    self._objectives = [(sweeping.sweeps, self._estimates[1])]
                 self._search(search, error)
             after_round(self)
         _log.debug("%s after %d scans", status, self._searching.scans)

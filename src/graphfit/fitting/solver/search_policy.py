@@ -10,17 +10,16 @@ Search = Literal["nearby", "sample", "scan"]
 # A scan's fixed cost, and one sweep more for so many points. Flat data lets it skip most pairs.
 _SCAN_SWEEPS, _POINTS_PER_SWEEP, _FLAT_POINTS_PER_SWEEP = 30, 1000, 6000
 # Pairs found for each point. Above these the graph is still growing, a nearby search is worth
-# repeating, and a scan is worth repeating before the end.
-_GROWING, _FRUITFUL, FEW = 0.5, 0.3, 0.1
+# repeating at once, and a search is worth repeating before the end.
+_GROWING, _FRUITFUL, FEW = 0.5, 1.5, 0.1
 # Shares of the sweeps so far: the wait between searches during growth, and the longest wait.
 _GROWTH_WAIT, _LONGEST_WAIT = 0.05, 0.3
 _LEAST_LONG_WAIT = 3  # scans' worth of sweeps
-_ERROR_FALL = 10
+_ERROR_FALL = 5
 
 READY, _FAR_FROM_READY = 0.8, 8  # times the tolerance
 _LEAST_POINTS_TO_SAMPLE, _MOST_SAMPLES = 100_000, 2
 _SAMPLE_SHARE, _LARGEST_SAMPLE = 0.2, 100_000
-_LEAST_NEARBY, _MOST_NEARBY = 2, 6  # with no proof: the searches from one sample to the next
 _ROUGH_SCANS = 2
 _TILT, _LEAST_TILTED_ERROR = 0.025, 0.08
 
@@ -75,7 +74,7 @@ class SearchPolicy:
 
     def _tilts(self, error: float) -> bool:
         """At first the worst violations are long pairs, which gain little and are soon dropped."""
-        return self._last_scan is _START and error > max(_LEAST_TILTED_ERROR, self._tol)
+        return not self._history and error > max(_LEAST_TILTED_ERROR, self._tol)
 
     def record(self, search: Search, sweeps: int, n_added: int, error: float) -> None:
         """Record a search, and the error of the candidates' own problem at the time."""
@@ -94,21 +93,27 @@ class SearchPolicy:
         if (goal := self.goal(sweeps, is_flat)) == math.inf:
             return search if waited >= _GROWTH_WAIT * sweeps else None
         is_overdue = waited >= max(_LONGEST_WAIT * sweeps, _LEAST_LONG_WAIT * scan_cost)
-        # Close to the end, the scan that proves the bound can reveal pairs too.
-        return search if _FAR_FROM_READY * self._tol < error <= goal or is_overdue else None
+        revealing = self._revealing(sweeps, error, scan_cost) if error <= goal else None
+        return search if is_overdue else revealing
 
     def goal(self, sweeps: int, is_flat: bool) -> float:
         """The error for which the next search waits."""
         last, scan_cost = self._last, self._scan_cost(is_flat)
         if self._choose(last, scan_cost, is_flat) != "scan" or self.is_growing:
             return math.inf
-        # A scan reveals what the error hid from the last one, and a pair that is found late starts
-        # a long convergence afresh.
-        is_revealing = self._last_scan.added * sweeps**2 > FEW * scan_cost**2
         fallen = last.error / _ERROR_FALL
-        return (
-            fallen if is_revealing and fallen > _FAR_FROM_READY * self._tol else READY * self._tol
-        )
+        return fallen if self._revealing(sweeps, fallen, scan_cost) else READY * self._tol
+
+    def _revealing(self, sweeps: int, error: float, scan_cost: float) -> Search | None:
+        """The best search that is worth its cost, for what the error hid from the last one.
+
+        A pair that is found late starts a long convergence afresh. Close to the end, though, the
+        scan that proves the bound can reveal pairs too.
+        """
+        if error <= _FAR_FROM_READY * self._tol:
+            return None
+        worth = math.sqrt(self._last_scan.added / FEW) * sweeps
+        return "scan" if worth > scan_cost else "nearby" if worth > self._nearby_cost else None
 
     def has_just_searched(self, sweeps: int) -> bool:
         """Whether new pairs have yet to be swept, and so to show which others they make tight."""
@@ -127,17 +132,11 @@ class SearchPolicy:
         """Nearby searches go on while they find enough, and cost less than a scan in all."""
         can_walk = self._nearby_cost < math.inf
         allowed = scan_cost / self._nearby_cost
-        if not self._certify:
-            # Only a nearby search can find the pairs that the samples leave out.
-            is_partial = can_walk and self._sample_size < self._n_points
-            least = _LEAST_NEARBY if is_partial and self._history else 0
-            allowed = min(max(allowed, least), _MOST_NEARBY)
+        if can_walk and not self._certify and self._history and self._sample_size < self._n_points:
+            allowed = max(allowed, 2)  # only a nearby search finds what the samples leave out
         kinds = [record.search for record in reversed(self._history)]
         in_a_row = next((k for k, kind in enumerate(kinds) if kind != "nearby"), len(kinds))
-        added = last.added
-        if not self._certify and last.search == "sample" and len(self._history) > 1:
-            added = max(added, self._history[-2].added)  # a small sample finds too few to judge by
-        if in_a_row + 1 < allowed and added > _FRUITFUL:
+        if in_a_row + 1 < allowed and last.added > (_FRUITFUL if in_a_row else _GROWING):
             return "nearby"
         is_large = self._n_points >= max(_LEAST_POINTS_TO_SAMPLE, self._sample_size)
         samples_first = (

@@ -27,7 +27,7 @@ _PATIENCE = 40  # sweeps in which light momentum must halve the error, unless th
 _FLAT_CURVATURE, _SURELY_STEEP_CURVATURE = 0.06, 0.9
 _SWEEPS_TO_JUDGE_CURVATURE = 24
 _LEAST_STALL, _LEAST_LAGGING_STALL = 1000, 250
-_PLAIN_ROUND, _SHORTEST_ROUND, _LONGEST_ROUND = 4, 6, 160
+_PLAIN_ROUND, _SHORTEST_ROUND, _LONGEST_ROUND = 4, 8, 160
 _ROUND_SHARE = 8
 _FORESEEN_SHARE, _LONGEST_FORESEEN = 0.7, 32  # a round that overshoots could pass over a scan
 # Momentum is dropped at this share of the sweeps so far. While it runs it adds about tenfold to the

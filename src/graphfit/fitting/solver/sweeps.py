@@ -13,6 +13,7 @@ from graphfit.fitting.solver.self_weights import SelfWeights, move_self_weights
 from graphfit.fitting.solver.steps import relax_edges
 from graphfit.kernels.atomics import claim, give_way, increment, observe
 from graphfit.kernels.jit import bare_kernel, inlined
+from graphfit.kernels.scrambling import scrambled
 from graphfit.kernels.simd import (
     blank_register,
     lane_count,
@@ -108,7 +109,7 @@ def _take_tasks(
         # Multipliers that move faster than the momentum decays would feed an oscillation.
         multiplier_step = style.multiplier_step * min(0.5, 1 - share)
         distance = n_blocks - 1 - phase if backward else phase
-        key = _scrambled(age + number)
+        key = scrambled(age + number)
         if style.shuffled and phase:  # the first phase carries the points' momentum
             distance = 1 + (phase + (key >> 7)) % (n_blocks - 1)
         for place in range(n_blocks):
@@ -158,14 +159,6 @@ def _wait_and_claim(
             return claim(counters, ticket, number)
         give_way()
     return False
-
-
-@inlined
-def _scrambled(number: int) -> int:
-    """32 bits that look random."""
-    key = (number + 1) * 0x9E3779B1 & 0xFFFFFFFF
-    key = (key ^ key >> 15) * 0x2C1B3C6D & 0xFFFFFFFF
-    return key ^ key >> 13
 
 
 @inlined
