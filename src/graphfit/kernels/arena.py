@@ -17,7 +17,7 @@ _LEAST_BYTES = 30 << 20
 # Once there is a block, smaller arrays fill its gaps, which would otherwise lie idle.
 _LEAST_FILLING_BYTES = 1 << 20
 # Pages that are never touched cost nothing, but a system may refuse to promise very many.
-_SPARE_ARRAYS, _MOST_SPARE_BYTES = 64, 2 << 30
+_SPARE_ARRAYS, _MOST_SPARE_BYTES = 24, 2 << 30
 
 
 class _Lease(NamedTuple):
