@@ -170,6 +170,12 @@ def test_flat_data_with_no_proof_ends_near_the_optimum(seed):
     assert fit_graph(points, alpha=alpha, certify=False).certificate.objective < 1.03 * bound
 
 
+def test_a_fit_with_no_proof_never_ends_on_nearby_searches_alone():
+    points, reports = np.random.default_rng(0).normal(size=(10_000, 8)), []
+    fit_graph(points, certify=False, progress=reports.append)
+    assert reports[-1].scans >= 1
+
+
 def test_sweeps_are_shuffled_again_if_the_curvature_was_misjudged():
     policy = SweepPolicy(1e-4)
     for curvature, style in (0.5, PLAIN), (0.5, LIGHT), (0.85, LIGHT), (1.0, SHUFFLED):

@@ -120,24 +120,29 @@ class Solver:
     def _sample_until_level(self, error: float) -> Status | None:
         """The end of a fit with no proof: the objective has stopped falling."""
         self._objectives.append((self._sweeping.sweeps, self._estimates[1]))
-        style, is_whole = self._sweeping.style, self._problem.space.sample_size >= self._n_points
-        is_level = not error or has_levelled(
-            self._objectives,
-            error,
-            self._tol,
-            is_lagging=style.uptake < 1,
-            is_brisk=style.shuffled and is_whole,
-        )
+        is_level = not error or self._has_levelled(error)
         if not (is_level or self._is_last) and (self._search("sample", error) or error > self._tol):
             return None
         if not (self._is_last or is_still(*self._estimates, self._tol)):
-            if not style.shuffled:
+            if not self._sweeping.style.shuffled:
                 self._keep_if_best()  # with a lag or much momentum, the next round may be a setback
             self._sweep()  # the pairs that came last have not settled yet
         self._keep_if_best()
         if self._gap(self._objective, 0.0) <= self._tol:
             return "optimal"
         return "stopped" if self._is_last and not is_level else "unproven"
+
+    def _has_levelled(self, error: float) -> bool:
+        if not self._searching.scans:  # nearby searches alone cannot show that little is left
+            return False
+        style, is_whole = self._sweeping.style, self._problem.space.sample_size >= self._n_points
+        return has_levelled(
+            self._objectives,
+            error,
+            self._tol,
+            is_lagging=style.uptake < 1,
+            is_brisk=style.shuffled and is_whole,
+        )
 
     def _scan_all_pairs(self, error: float) -> Status | None:
         """Price every pair, which gives a true bound. Return a status if the solve is over."""
