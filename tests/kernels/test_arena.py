@@ -66,5 +66,5 @@ def test_a_block_that_is_outgrown_is_let_go():
     memory = Arena()
     block = weakref.ref(memory.empty(1 << 22).base.base.obj)
     assert block() is not None
-    memory.empty(1 << 29)
+    memory.empty(1 << 27)
     assert block() is None
