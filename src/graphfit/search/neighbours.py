@@ -73,20 +73,18 @@ class Cloud:
     @property
     def suits_halves(self) -> bool:
         """Whether halves would pay, and tell each point from its neighbours."""
-        if not is_sketched(len(self.points), self.n_columns):
-            return False
-        least = np.maximum(_LEAST_RESOLVED**2 * squared_norms(self.points), LEAST_SINGLE_LENGTH**2)
-        return bool((self.squared_distances[:, _RESOLVED_RANK] > least).all())
+        is_wide = is_sketched(len(self.points), self.n_columns)
+        return is_wide and self._is_resolved(_RESOLVED_RANK, _LEAST_RESOLVED)
 
     @property
     def suits_singles(self) -> bool:
         """Whether float32 would be faster, and tell each point from its nearest."""
-        if self.n_columns <= DOUBLE_LANES:
-            return False
-        least = np.maximum(
-            _LEAST_SINGLE_RESOLVED**2 * squared_norms(self.points), LEAST_SINGLE_LENGTH**2
-        )
-        return bool((self.squared_distances[:, 0] > least).all())
+        return self.n_columns > DOUBLE_LANES and self._is_resolved(0, _LEAST_SINGLE_RESOLVED)
+
+    def _is_resolved(self, rank: int, share: float) -> bool:
+        """Whether each point's neighbour of a `rank` is over a `share` of its length away."""
+        least = np.maximum(share**2 * squared_norms(self.points), LEAST_SINGLE_LENGTH**2)
+        return bool((self.squared_distances[:, rank] > least).all())
 
     def coarsened(self, workers: Workers) -> "Cloud":
         """The same cloud in the least precision that pays. Float32 is still scanned as float64."""
